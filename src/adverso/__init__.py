@@ -1,0 +1,56 @@
+"""Predict adverse drug events in hospital records. Each command is a function of the same name."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from adverso.errors import AdversoError
+
+if TYPE_CHECKING:
+    from adverso.runs.cohort import cohort
+    from adverso.runs.pretrain import pretrain
+    from adverso.runs.run import run
+    from adverso.runs.score import score
+    from adverso.runs.templates import new
+    from adverso.simulation.demo import demo
+    from adverso.simulation.simulate import simulate
+    from adverso.sources.ingest import ingest
+    from adverso.sources.overview import concepts, describe
+
+__version__ = "0.1.0"
+__all__ = [
+    "AdversoError",
+    "cohort",
+    "concepts",
+    "demo",
+    "describe",
+    "ingest",
+    "new",
+    "pretrain",
+    "run",
+    "score",
+    "simulate",
+]
+
+# Loaded on first use, so that a command pays only for the libraries that it needs.
+_MODULES = {
+    "cohort": "runs.cohort",
+    "concepts": "sources.overview",
+    "demo": "simulation.demo",
+    "describe": "sources.overview",
+    "ingest": "sources.ingest",
+    "new": "runs.templates",
+    "pretrain": "runs.pretrain",
+    "run": "runs.run",
+    "score": "runs.score",
+    "simulate": "simulation.simulate",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'adverso' has no attribute {name!r}")
+    return getattr(import_module(f"adverso.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

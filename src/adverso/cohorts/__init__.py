@@ -1,0 +1,1 @@
+"""Rows of (subject, prediction time, label), and the attrition that led to them."""

@@ -1,0 +1,1 @@
+"""Cohort rows in, model inputs out."""

@@ -1,0 +1,30 @@
+"""What every model offers."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Inputs with one row an example (a sparse matrix, or sequences), labels of 0 or 1, and positive weights."""
+
+    inputs: Any
+    labels: np.ndarray
+    weights: np.ndarray
+
+
+class Model(Protocol):
+    def fit(self, train: Examples, validation: Examples) -> Self:
+        """Learn from `train`. `validation` only chooses among settings and says when to stop."""
+
+    def predict(self, inputs: Any) -> np.ndarray:
+        """The float32 probability of each row, which never depends on the other rows."""
+
+    def save(self, folder: Path) -> None:
+        """Write the fitted model into an existing folder, with no pickle."""
+
+    @classmethod
+    def load(cls, folder: Path) -> Self: ...

@@ -1,0 +1,1 @@
+"""Synthetic hospitals whose truth is known."""

@@ -1,0 +1,53 @@
+"""The one gate on time: every feature of every model comes from the view that this module creates."""
+
+from collections.abc import Collection
+
+import duckdb
+import pyarrow as pa
+
+from adverso.store import schema
+
+ROWS = pa.schema(
+    [
+        ("row", pa.int64()),
+        ("subject_id", pa.int64()),
+        ("prediction_time", schema.TIME),
+        ("ordered_codes", pa.list_(pa.string())),  # what is being ordered at that moment; often empty
+    ]
+)
+
+# The order that a prediction is about enters by its code alone, whether or not the record holds it yet. So an order on
+# file, a draft and an assumed drug look the same, and a course that was cut short can't give the outcome away.
+_HISTORY = f"""
+create or replace view history as
+select r.row, r.prediction_time, e.time, e.code, e.domain, e.value, e.operator, e.unit,
+       case when e.end_known_at <= r.prediction_time then e.end_time end as end_time, false as ordered
+from rows r join events e using (subject_id)
+where e.known_at <= r.prediction_time and e.domain <> '{schema.PERSON_DOMAIN}'
+  and case when e.time = r.prediction_time then not list_contains(r.ordered_codes, e.code) else true end
+  {{unless_hidden}}
+union all
+select row, prediction_time, prediction_time, code, 'drug', null, null, null, null, true
+from (select row, prediction_time, unnest(ordered_codes) as code from rows)
+where code not in (select code from hidden)
+"""
+_UNLESS_HIDDEN = "and e.code not in (from hidden) and coalesce(e.source_code, '') not in (from hidden)"
+
+_PEOPLE = """
+create or replace view people as
+select r.row, r.prediction_time, s.birth, s.sex, s.race,
+       date_diff('day', s.birth, r.prediction_time::date) / 365.25 as age
+from rows r join subjects s using (subject_id)
+"""
+
+
+def open_history(connection: duckdb.DuckDBPyConnection, rows: pa.Table, hidden: Collection[str] = ()) -> None:
+    """Add two views to a shard's database, for rows with the columns of `ROWS`.
+
+    `history` has each row's events that were known at its prediction time, less those with a `hidden` code, in no
+    particular order. `people` has one line a row, with the birth date, age, sex and race.
+    """
+    connection.register("rows", rows.select(ROWS.names))
+    connection.register("hidden", pa.table({"code": pa.array(sorted(hidden), pa.string())}))
+    connection.execute(_HISTORY.format(unless_hidden=_UNLESS_HIDDEN if hidden else ""))
+    connection.execute(_PEOPLE)
