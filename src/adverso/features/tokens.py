@@ -1,0 +1,127 @@
+"""The published tokens: a code, a drug with the length of its course, or a measurement with its decile."""
+
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from adverso.features.timelines import Term, Timelines
+from adverso.outputs import read_json, write_json
+from adverso.sequences import (
+    CLS,
+    DOMAINS,
+    FEMALE,
+    HEADER,
+    MALE,
+    SEP,
+    SPECIAL_TOKENS,
+    UNKNOWN,
+    Sequences,
+    offsets_of,
+    spans,
+)
+
+MIN_PATIENTS = 5  # a rarer code could point to a person, and teaches nothing
+
+_FILE = "tokens.json"
+_CUTS = np.arange(1, 10) / 10
+
+
+class Tokenizer:
+    """Learns the vocabulary and the decile cuts from some timelines, and turns any timelines into sequences.
+
+    Tokens are numbered domain by domain, so that a domain is one slice of the vocabulary.
+    """
+
+    cuts_: dict[Term, list[float]]  # every known term, in the order of its tokens; empty unless it is numeric
+
+    def fit(self, timelines: Timelines) -> Self:
+        terms, events = timelines.terms, timelines.events
+        order = np.argsort(events["term"], kind="stable")
+        ends = offsets_of(np.bincount(events["term"], minlength=len(terms)))
+        subjects = np.repeat(timelines.rows["subject_id"], np.diff(timelines.offsets))
+        cuts: dict[Term, list[float]] = {}
+        rare: dict[Term, set[int]] = {}
+        for number, term in enumerate(terms):
+            own = order[ends[number] : ends[number + 1]]
+            patients = np.unique(subjects[own])
+            if len(patients) >= MIN_PATIENTS:
+                cuts[term] = np.quantile(events["amount"][own], _CUTS).tolist() if term.numeric else []
+            else:
+                rare.setdefault(_bare(term), set()).update(patients.tolist())
+        cuts |= {term: [] for term, patients in rare.items() if len(patients) >= MIN_PATIENTS}
+        self.cuts_ = {term: cuts[term] for term in sorted(cuts, key=lambda term: (DOMAINS.index(term.domain), term))}
+        return self
+
+    @property
+    def vocabulary(self) -> list[str]:
+        return [*SPECIAL_TOKENS, *(name for term in self.cuts_ for name in _names(term))]
+
+    @property
+    def domain_sizes(self) -> tuple[int, ...]:
+        """How many tokens each of `DOMAINS` has."""
+        sizes = dict.fromkeys(DOMAINS, 0) | {DOMAINS[0]: len(SPECIAL_TOKENS)}
+        for term in self.cuts_:
+            sizes[term.domain] += len(_names(term))
+        return tuple(sizes.values())
+
+    def transform(self, timelines: Timelines) -> Sequences:
+        events, rows, bounds = timelines.events, timelines.rows, timelines.offsets
+        ends_day = np.diff(events["days_before"], append=-1) != 0
+        ends_day[bounds[1:][np.diff(bounds) > 0] - 1] = True
+        widths = offsets_of(1 + ends_day)
+        body = np.diff(widths[bounds])
+        offsets = offsets_of(HEADER + body + 1)
+        starts, filled = offsets[:-1], spans(offsets[:-1] + HEADER, body)
+        places = filled[widths[:-1]]
+
+        tokens, domains = np.full(offsets[-1], SEP, np.int32), np.zeros(offsets[-1], np.int8)
+        tokens[starts] = CLS
+        tokens[starts + 1] = np.select([rows["sex"] == "female", rows["sex"] == "male"], [FEMALE, MALE], UNKNOWN)
+        tokens[places] = self._event_tokens(timelines)
+        domains[places] = np.array([DOMAINS.index(term.domain) for term in timelines.terms], np.int8)[events["term"]]
+        ages, days_before = np.repeat(rows["age"], np.diff(offsets)), np.zeros(offsets[-1], np.int32)
+        ages[filled] = np.repeat(events["age"], 1 + ends_day)
+        days_before[filled] = np.repeat(events["days_before"], 1 + ends_day)
+        return Sequences(offsets, tokens, domains, ages, days_before)
+
+    def _event_tokens(self, timelines: Timelines) -> np.ndarray:
+        """A term's first token, plus the number of its cuts that lie strictly below the event's amount."""
+        firsts = len(SPECIAL_TOKENS) + offsets_of(np.array([len(_names(term)) for term in self.cuts_]))
+        first_of = dict(zip(self.cuts_, firsts.tolist(), strict=False))
+        first = np.full(len(timelines.terms), UNKNOWN, np.int32)
+        cuts = np.full((len(_CUTS), len(timelines.terms)), np.inf)
+        for number, term in enumerate(timelines.terms):
+            known = term if term in first_of else _bare(term)  # a value in a rare unit still says what was measured
+            if known in first_of:
+                first[number] = first_of[known]
+                own = [0.0] if known.domain == "drug" else self.cuts_[known]
+                cuts[: len(own), number] = own
+        terms, amounts = timelines.events["term"], timelines.events["amount"]
+        tokens = first[terms]
+        for cut in cuts:
+            tokens += cut[terms] < amounts
+        return tokens
+
+    def save(self, folder: Path) -> None:
+        write_json(folder / _FILE, [term._asdict() | {"cuts": cuts} for term, cuts in self.cuts_.items()])
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        tokenizer = cls()
+        entries = read_json(folder / _FILE)
+        tokenizer.cuts_ = {Term(*(entry[field] for field in Term._fields)): entry["cuts"] for entry in entries}
+        return tokenizer
+
+
+def _bare(term: Term) -> Term:
+    return Term(term.domain, term.code)
+
+
+def _names(term: Term) -> list[str]:
+    if term.domain == "drug":
+        return [f"{term.code}_short", f"{term.code}_long"]
+    if term.numeric:
+        stem = term.code + (term.unit and f"[{term.unit}]") + term.operator
+        return [f"{stem}_{decile}" for decile in range(len(_CUTS) + 1)]
+    return [term.code]

@@ -1,0 +1,52 @@
+"""How much a network trains by default. It follows from the data alone, never from the clock, so a run repeats."""
+
+import math
+
+import numpy as np
+
+from adverso.models.training import Plan, best_device, gains_from_bfloat16
+from adverso.models.trajectory.network import Network
+from adverso.models.trajectory.settings import TrajectorySettings
+
+_PAPER_TOKENS = 20_000_000  # with fewer, the larger network has too little to learn from
+_ATTENTION_PARITY = 400  # the length at which attention costs as much as the rest of the small network
+
+
+def default_size(tokens: int) -> str:
+    """The paper's size costs about twenty times as much, so it is chosen only for much data and a GPU."""
+    return "paper" if tokens >= _PAPER_TOKENS and best_device().type == "cuda" else "small"
+
+
+def batch_size(lengths: np.ndarray, least: int, steps_per_epoch: int) -> int:
+    """Sequences in a batch: `least`, or with much data up to 256, which keeps a GPU busy."""
+    return int(np.clip(len(lengths) // steps_per_epoch, least, 256))
+
+
+def affordable_epochs(network: Network, lengths: np.ndarray, tokens: int, least: float, most: float) -> float:
+    """The epochs that cost as much as `tokens` tokens of short sequences, within bounds."""
+    if network.shape.size == "paper":
+        return most
+    cost = np.sum(lengths * (1 + lengths / _ATTENTION_PARITY))
+    return float(np.clip(tokens / cost, least, most))
+
+
+def plan(
+    network: Network,
+    settings: TrajectorySettings,
+    epochs: float,
+    steps_per_epoch: int,
+    *,
+    checks: int,
+    least_steps: int,
+) -> Plan:
+    """A plan with about `checks` checks, and more where an epoch or a thousand steps would pass without one."""
+    steps = math.ceil(epochs * steps_per_epoch)
+    return Plan(
+        steps=steps,
+        learning_rate=settings.learning_rate or network.size.learning_rate,
+        steps_per_check=min(math.ceil(steps / checks), steps_per_epoch, 1000),
+        patience=4,
+        least_steps=least_steps,
+        minutes=settings.minutes,
+        bfloat16=gains_from_bfloat16(network.device, network.size.width),
+    )

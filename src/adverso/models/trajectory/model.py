@@ -1,0 +1,126 @@
+"""The model `trajectory`: a pretrained network with all its weights fine-tuned on labels."""
+
+from copy import deepcopy
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from adverso.models.contract import Examples
+from adverso.models.training import Outcome, best_device, seeded, train_network
+from adverso.models.trajectory import budget
+from adverso.models.trajectory.batches import TIME_BUCKETS, Batch, ordered_batches, shuffled_batches, to_device
+from adverso.models.trajectory.network import MAX_TOKENS, Network, Shape
+from adverso.models.trajectory.settings import TrajectorySettings
+from adverso.sequences import Sequences
+
+_DEFAULT_TOKENS = 8_000_000
+
+
+class TrajectoryModel:
+    """Fine-tunes a copy of `pretrained`. A killed `fit` resumes from the folder `work`."""
+
+    classifier_: "Classifier"
+    outcome_: Outcome
+
+    def __init__(
+        self, pretrained: Network, settings: TrajectorySettings | None = None, seed: int = 0, work: Path | None = None
+    ) -> None:
+        self.pretrained, self.settings, self.seed, self.work = pretrained, settings or TrajectorySettings(), seed, work
+
+    def fit(self, train: Examples, validation: Examples) -> Self:
+        with seeded(self.seed):
+            classifier = Classifier(deepcopy(self.pretrained), float(np.average(train.labels, weights=train.weights)))
+        task = FineTuning(classifier.to(best_device()), train, validation)
+        network, lengths = classifier.network, task.inputs.lengths
+        epochs = self.settings.fine_tuning_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 2, 8)
+        plan = budget.plan(network, self.settings, epochs, task.steps_per_epoch, checks=16, least_steps=1000)
+        self.outcome_ = train_network(classifier, task, plan, seed=self.seed, work=self.work)
+        self.classifier_ = classifier
+        return self
+
+    def predict(self, inputs: Sequences) -> np.ndarray:
+        if not hasattr(self, "classifier_"):
+            raise RuntimeError("Fit or load the model before predicting.")
+        return self.classifier_.logits(self.classifier_.readable(inputs)).sigmoid().numpy()
+
+    def save(self, folder: Path) -> None:
+        self.classifier_.network.shape.save(folder, self.classifier_)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        shape, weights = Shape.load(folder)
+        with seeded(0):
+            classifier = Classifier(Network(shape))
+        classifier.load_state_dict(weights)
+        model = cls(classifier.network)
+        model.classifier_ = classifier.to(best_device()).eval()
+        return model
+
+
+class Classifier(nn.Module):
+    """A network with a head that gives each sequence's log odds."""
+
+    def __init__(self, network: Network, prevalence: float = 0.5) -> None:
+        super().__init__()
+        self.network, width = network, network.size.width
+        if network.shape.causal:
+            # Pretraining has no prediction time, and in it the time until the end would give the next date away.
+            self.recencies = nn.Parameter(torch.zeros(TIME_BUCKETS, width))
+        self.pool = nn.Linear(3 * width if network.shape.causal else width, width)
+        self.dropout, self.odds = nn.Dropout(network.size.dropout), nn.Linear(width, 1)
+        nn.init.constant_(self.odds.bias, torch.tensor(prevalence).logit(1e-6).item())
+
+    def readable(self, sequences: Sequences) -> Sequences:
+        return self.network.shape.readable(sequences).newest(MAX_TOKENS)
+
+    def forward(self, sequences: Sequences) -> Tensor:
+        batch = Batch.of(sequences, self.network.device)
+        summary = self._summary(batch) if self.network.shape.causal else self.network(batch, only=batch.offsets[:-1])
+        with torch.autocast(summary.device.type, enabled=False):
+            return self.odds(self.dropout(self.pool(summary.float()).tanh())).squeeze(1)
+
+    def _summary(self, batch: Batch) -> Tensor:
+        states = self.network(batch, functional.embedding(batch.recencies, self.recencies)).float()
+        mean = torch.segment_reduce(states, "mean", offsets=batch.offsets, unsafe=True)
+        most = torch.segment_reduce(states, "max", offsets=batch.offsets, unsafe=True)
+        return torch.cat([states[batch.offsets[1:] - 1], mean, most], dim=1)
+
+    @torch.no_grad()
+    def logits(self, sequences: Sequences) -> Tensor:
+        logits = torch.empty(len(sequences))
+        for batch in ordered_batches(sequences.lengths):
+            logits[batch] = self(sequences[batch]).cpu()
+        return logits
+
+
+class FineTuning:
+    name = "Fine-tuning"
+
+    def __init__(self, classifier: Classifier, train: Examples, validation: Examples) -> None:
+        self.classifier = classifier
+        self.inputs, self.held_out = classifier.readable(train.inputs), classifier.readable(validation.inputs)
+        self.answers, self.held_out_answers = _answers(train), _answers(validation)
+        self.data = [*self.inputs.arrays, *self.held_out.arrays, self.answers, self.held_out_answers]
+        self.batch_size = budget.batch_size(self.inputs.lengths, 32, 500)
+        self.steps_per_epoch = -(-len(self.inputs) // self.batch_size)
+
+    def batches(self, random: np.random.Generator) -> list[np.ndarray]:
+        return shuffled_batches(self.inputs.lengths, self.batch_size, random)
+
+    def loss(self, batch: np.ndarray, random: np.random.Generator) -> Tensor:
+        labels, weights = to_device(self.answers[:, batch], self.classifier.network.device)
+        return functional.binary_cross_entropy_with_logits(self.classifier(self.inputs[batch]), labels, weights)
+
+    def validation_loss(self) -> float:
+        labels, weights = torch.from_numpy(self.held_out_answers)
+        logits = self.classifier.logits(self.held_out)
+        return functional.binary_cross_entropy_with_logits(logits, labels, weights).item()
+
+
+def _answers(examples: Examples) -> np.ndarray:
+    """The labels, above weights that average 1."""
+    return np.stack([examples.labels, examples.weights / np.mean(examples.weights)]).astype(np.float32)

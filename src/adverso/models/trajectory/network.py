@@ -1,0 +1,185 @@
+"""The transformer. It reads a batch's tokens as one long matrix, with no padding."""
+
+import math
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Self
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn import functional
+from torch.nn.attention.varlen import varlen_attn
+
+from adverso.models.trajectory.batches import DAY_RANKS, TIME_BUCKETS, Batch
+from adverso.outputs import read_json, write_json
+from adverso.sequences import DOMAINS, UNKNOWN_AGE, Sequences
+
+MAX_TOKENS = 2048
+
+_INITIAL_SPREAD = 0.02
+_SHAPE_FILE, _WEIGHTS_FILE = "network.json", "network.safetensors"
+
+
+@dataclass(frozen=True)
+class Size:
+    layers: int
+    heads: int
+    width: int
+    feed_forward: int
+    dropout: float
+    learning_rate: float
+
+
+SIZES = {
+    "small": Size(layers=2, heads=4, width=64, feed_forward=128, dropout=0.1, learning_rate=2e-3),
+    "paper": Size(layers=6, heads=8, width=256, feed_forward=512, dropout=0.1, learning_rate=3e-4),
+}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """All that is needed to build a network again."""
+
+    domain_sizes: tuple[int, ...]  # the vocabulary, domain by domain
+    size: str
+    objective: str
+    domain_embedding: bool = True
+
+    @property
+    def causal(self) -> bool:
+        return self.objective == "causal"
+
+    def readable(self, sequences: Sequences) -> Sequences:
+        """A causal network is told the time between tokens, so it can spare the work of a [SEP] after each day."""
+        return sequences.without_day_separators() if self.causal else sequences
+
+    def save(self, folder: Path, module: nn.Module) -> None:
+        write_json(folder / _SHAPE_FILE, asdict(self))
+        save_file(module.state_dict(), folder / _WEIGHTS_FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> tuple[Self, dict[str, Tensor]]:
+        saved = read_json(folder / _SHAPE_FILE)
+        return cls(**saved | {"domain_sizes": tuple(saved["domain_sizes"])}), load_file(folder / _WEIGHTS_FILE)
+
+
+class Network(nn.Module):
+    """Tokens in, a vector for each token out."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__()
+        self.shape, self.size = shape, SIZES[shape.size]
+        width = self.size.width
+        tables = {"tokens": _random_table(sum(shape.domain_sizes), width)}
+        tables["ages"] = torch.cat([_smooth_table(UNKNOWN_AGE, width), _random_table(1, width)])
+        tables["day_ranks"] = _smooth_table(DAY_RANKS, width)
+        if shape.domain_embedding:
+            tables["domains"] = _random_table(len(DOMAINS), width) / 2
+        if shape.causal:
+            tables["gaps"] = _smooth_table(TIME_BUCKETS, width)
+        self.tables = nn.ParameterDict(tables)
+        self.scales = nn.Parameter(torch.ones(len(tables)))  # published from 0, which short runs never leave
+        self.first_norm, self.last_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.dropout = Dropout(self.size.dropout)
+        self.blocks = nn.ModuleList(Block(self.size, shape.causal) for _ in range(self.size.layers))
+
+    @property
+    def device(self) -> torch.device:
+        return self.scales.device
+
+    def forward(self, batch: Batch, extra: Tensor | None = None, only: Tensor | None = None) -> Tensor:
+        """`extra` is added to the embeddings. With `only`, the result has just the tokens at those places."""
+        states = extra
+        for (name, table), scale in zip(self.tables.items(), self.scales, strict=True):
+            rows = functional.embedding(getattr(batch, name), table * scale)
+            states = rows if states is None else states + rows
+        states = self.dropout(self.first_norm(states))
+        if torch.is_autocast_enabled(self.device.type):
+            states = states.bfloat16()
+        turns = self._turns(batch) if self.shape.causal else None
+        for block in self.blocks:
+            states = block(states, batch, turns, only if block is self.blocks[-1] else None)
+        return _normed(self.last_norm, states)
+
+    def _turns(self, batch: Batch) -> Tensor:
+        """Rotary angles as complex numbers: half of each head turns with position, and half with elapsed days."""
+        count = self.size.width // self.size.heads // 4
+        steps = torch.linspace(0, -1, count, device=self.device)
+        angles = torch.cat([batch.positions[:, None] * 1000**steps, batch.days[:, None] * (0.1 * 1000**steps)], dim=1)
+        return torch.complex(angles.cos(), angles.sin())[:, None, None]
+
+
+class Block(nn.Module):
+    """Attention, then a feed-forward layer. Each is normalised on the way in, which lets a high rate converge."""
+
+    def __init__(self, size: Size, causal: bool) -> None:
+        super().__init__()
+        self.heads, self.causal = size.heads, causal
+        self.attention_norm, self.feed_norm = nn.LayerNorm(size.width), nn.LayerNorm(size.width)
+        self.query_key, self.value = nn.Linear(size.width, 2 * size.width), nn.Linear(size.width, size.width)
+        self.merge = nn.Linear(size.width, size.width)
+        self.widen, self.narrow = nn.Linear(size.width, size.feed_forward), nn.Linear(size.feed_forward, size.width)
+        self.dropout = Dropout(size.dropout)
+
+    def forward(self, states: Tensor, batch: Batch, turns: Tensor | None, only: Tensor | None) -> Tensor:
+        normed = _normed(self.attention_norm, states)
+        query_key = self.query_key(normed).unflatten(1, (2, self.heads, -1))  # tokens, 2, heads, head width
+        if turns is not None:
+            pairs = torch.view_as_complex(query_key.float().unflatten(3, (-1, 2)))
+            query_key = torch.view_as_real(pairs * turns).flatten(3).to(query_key.dtype)
+        query, key = query_key.unbind(1)
+        attended = attend(query, key, self.value(normed).unflatten(1, (self.heads, -1)), batch, self.causal).flatten(1)
+        if only is not None:
+            states, attended = states.index_select(0, only), attended.index_select(0, only)
+        states = self.dropout(self.merge(attended), onto=states)
+        return self.dropout(self.narrow(functional.gelu(self.widen(_normed(self.feed_norm, states)))), onto=states)
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, batch: Batch, causal: bool) -> Tensor:
+    """Fused attention within each sequence. All four tensors are tokens by heads by head width."""
+    if query.is_cuda and query.dtype == torch.bfloat16:
+        longest = max(length for length, _ in batch.runs)
+        window = (-1, 0) if causal else (-1, -1)
+        return varlen_attn(query, key, value, batch.offsets, batch.offsets, longest, longest, window_size=window)  # type: ignore[return-value]
+    sizes = [length * count for length, count in batch.runs]
+    results = []
+    for (length, count), *run in zip(batch.runs, *(part.split(sizes) for part in (query, key, value)), strict=True):
+        queries, keys, values = (part.unflatten(0, (count, length)).transpose(1, 2) for part in run)
+        attended = functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal)
+        results.append(attended.transpose(1, 2).flatten(0, 1))
+    return torch.cat(results)
+
+
+class Dropout(nn.Module):
+    """Dropout, added `onto` a residual. PyTorch's draws a number for each element, which is slow on a CPU."""
+
+    def __init__(self, rate: float) -> None:
+        super().__init__()
+        self.rate = rate
+
+    def forward(self, values: Tensor, onto: Tensor | None = None) -> Tensor:
+        if self.training and self.rate and not values.is_cuda:
+            dropped = round(256 * self.rate)
+            draws = torch.empty(values.numel() // 8, dtype=torch.int64).random_(-(2**63), None)  # a byte an element
+            kept = draws.view(torch.uint8).view(values.shape).ge_(dropped).to(values.dtype).mul_(256 / (256 - dropped))
+            return values * kept if onto is None else torch.addcmul(onto, values, kept)
+        values = functional.dropout(values, self.rate, self.training)
+        return values if onto is None else onto + values
+
+
+def _normed(norm: nn.LayerNorm, states: Tensor) -> Tensor:
+    """Normalise in the states' own precision. The kernel sums in float32 either way."""
+    with torch.autocast(states.device.type, enabled=False):
+        weight, bias = norm.weight.to(states.dtype), norm.bias.to(states.dtype)
+        return functional.layer_norm(states, norm.normalized_shape, weight, bias)
+
+
+def _random_table(rows: int, width: int) -> Tensor:
+    return _INITIAL_SPREAD * torch.randn(rows, width)
+
+
+def _smooth_table(rows: int, width: int) -> Tensor:
+    """Slow waves, so that neighbouring ages or times start alike and need not be learned one by one."""
+    angles = torch.linspace(0, 1, rows)[:, None] * 8 * torch.randn(width) + 2 * math.pi * torch.rand(width)
+    return _INITIAL_SPREAD / 2 * angles.cos()

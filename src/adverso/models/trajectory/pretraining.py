@@ -1,0 +1,125 @@
+"""Learning from histories alone: fill in masked tokens, or say which token comes next."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from adverso.errors import AdversoError
+from adverso.models.training import Outcome, best_device, seeded, train_network
+from adverso.models.trajectory import budget
+from adverso.models.trajectory.batches import Batch, ordered_batches, shuffled_batches, to_device
+from adverso.models.trajectory.network import MAX_TOKENS, Network, Shape
+from adverso.models.trajectory.settings import TrajectorySettings
+from adverso.sequences import MASK, SPECIAL_TOKENS, Sequences
+
+_CHOSEN, _MASKED, _SWAPPED = 0.3, 0.8, 0.1  # as published: the share of tokens, and then the shares of those
+_DEFAULT_TOKENS = 3_000_000
+
+
+def new_network(domain_sizes: tuple[int, ...], tokens: int, settings: TrajectorySettings, seed: int) -> Network:
+    """An untrained network for a vocabulary, and for histories that hold `tokens` tokens."""
+    size = settings.size or budget.default_size(tokens)
+    with seeded(seed):
+        return Network(Shape(domain_sizes, size, settings.objective, settings.domain_embedding))
+
+
+def pretrain_network(
+    network: Network,
+    histories: Sequences,
+    held_out: Sequences,
+    settings: TrajectorySettings,
+    *,
+    seed: int,
+    work: Path | None = None,
+) -> Outcome:
+    """Pretrain a network in place. `held_out` says when to stop."""
+    with seeded(seed):
+        predictor = TokenPredictor(network).to(best_device())
+    task = Pretraining(predictor, histories, held_out)
+    lengths = task.pieces.lengths
+    epochs = settings.pretraining_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 1, 6)
+    plan = budget.plan(network, settings, epochs, task.steps_per_epoch, checks=8, least_steps=0)
+    outcome = train_network(predictor, task, plan, seed=seed, work=work)
+    network.cpu()
+    return outcome
+
+
+class TokenPredictor(nn.Module):
+    """A network with BERT's output layer, whose weights are the token embeddings."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network, width = network, network.size.width
+        self.transform = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
+        self.bias = nn.Parameter(torch.zeros(sum(network.shape.domain_sizes)))
+
+    def forward(self, inputs: Sequences, places: np.ndarray, targets: np.ndarray) -> Tensor:
+        """The summed loss of predicting each target from the token at its place, among the target's domain."""
+        shape, device = self.network.shape, self.network.device
+        # Without the domain embedding, a choice within the domain would give the domain away.
+        sizes = list(shape.domain_sizes) if shape.domain_embedding else [sum(shape.domain_sizes)]
+        starts = np.cumsum([0, *sizes[:-1]])
+        domains = np.searchsorted(starts, targets, side="right") - 1
+        order, counts = np.argsort(domains, kind="stable"), np.bincount(domains, minlength=len(sizes)).tolist()
+        only, answers = to_device(np.stack([places, targets - starts[domains]])[:, order], device)
+        states = self.transform(self.network(Batch.of(inputs, device), only=only))
+        table = self.network.tables["tokens"]
+        parts = zip(
+            states.split(counts), answers.split(counts), table.split(sizes), self.bias.split(sizes), strict=True
+        )
+        loss = states[:0].float().sum()
+        for own_states, own_answers, weights, bias in parts:
+            if len(own_answers):
+                logits = functional.linear(own_states, weights, bias)
+                loss = loss + functional.cross_entropy(logits, own_answers, reduction="sum")
+        return loss
+
+
+class Pretraining:
+    name = "Pretraining"
+
+    def __init__(
+        self, predictor: TokenPredictor, histories: Sequences, held_out: Sequences, batch_size: int | None = None
+    ) -> None:
+        self.predictor, self.shape = predictor, predictor.network.shape
+        self.pieces, self.held_out = (self.shape.readable(part).pieces(MAX_TOKENS) for part in (histories, held_out))
+        if not all(np.any(part.tokens >= len(SPECIAL_TOKENS)) for part in (self.pieces, self.held_out)):
+            raise AdversoError("Pretraining: too few patients share any code to learn from. Give more records.")
+        self.data = [*self.pieces.arrays, *self.held_out.arrays]
+        self.batch_size = batch_size or budget.batch_size(self.pieces.lengths, 32, 1000)
+        self.steps_per_epoch = -(-len(self.pieces) // self.batch_size)
+
+    def batches(self, random: np.random.Generator) -> list[np.ndarray]:
+        return shuffled_batches(self.pieces.lengths, self.batch_size, random)
+
+    def loss(self, batch: np.ndarray, random: np.random.Generator) -> Tensor:
+        inputs, places, targets = self._questions(self.pieces[batch], random)
+        return self.predictor(inputs, places, targets) / max(len(targets), 1)
+
+    def validation_loss(self) -> float:
+        random = np.random.default_rng(0)  # every check asks the same questions
+        total, count = 0.0, 0
+        for batch in ordered_batches(self.held_out.lengths):
+            inputs, places, targets = self._questions(self.held_out[batch], random)
+            total, count = total + self.predictor(inputs, places, targets).item(), count + len(targets)
+        return total / max(count, 1)
+
+    def _questions(self, pieces: Sequences, random: np.random.Generator) -> tuple[Sequences, np.ndarray, np.ndarray]:
+        if self.shape.causal:
+            events = np.flatnonzero(pieces.tokens >= len(SPECIAL_TOKENS))
+            return pieces, events - 1, pieces.tokens[events]
+        return masked(pieces, sum(self.shape.domain_sizes), random)
+
+
+def masked(pieces: Sequences, vocabulary: int, random: np.random.Generator) -> tuple[Sequences, np.ndarray, np.ndarray]:
+    """The pieces with some tokens hidden, their places, and what stood there. A hidden token keeps its domain."""
+    events = np.flatnonzero(pieces.tokens >= len(SPECIAL_TOKENS))
+    places = events[random.random(len(events)) < _CHOSEN]
+    targets, fates, tokens = pieces.tokens[places], random.random(len(places)), pieces.tokens.copy()
+    swaps = random.integers(len(SPECIAL_TOKENS), vocabulary, len(places))
+    tokens[places] = np.select([fates < _MASKED, fates < _MASKED + _SWAPPED], [MASK, swaps], targets)
+    return replace(pieces, tokens=tokens), places, targets
