@@ -1,0 +1,83 @@
+"""What a hospital is made from: its concepts, its habits of care and its planted studies, by scenario."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import yaml
+
+from adverso.settings import Settings
+from adverso.simulation.vocabulary import Vocabulary, data_file
+
+Scenario = Literal["planted", "null", "order"]
+
+# The templates' settings, which decide who is in the truth and what it is the truth about.
+RISK_DAYS = (1, 28)
+WASHOUT_DAYS = 365
+
+
+class Problem(Settings):
+    share: float
+    per_decade: float = 0.0
+    diagnoses: tuple[str, ...]
+    drugs: dict[str, float] = {}
+    labs: dict[str, float] = {}
+    procedures: tuple[str, ...] = ()
+
+
+class Lab(Settings):
+    unit: str
+    mean: float
+    between: float
+    within: float
+    floor: float
+    decimals: int
+    share: float
+
+
+class Care(Settings):
+    problems: dict[str, Problem]
+    complaints: dict[str, tuple[tuple[str, ...], ...]]
+    labs: dict[str, Lab]
+
+
+class Factor(Settings):
+    """One term of the log odds. `later_than` is 1 if `concept` was recorded after `other`."""
+
+    kind: Literal["age", "recorded", "last", "ordered", "later_than"]
+    effect: float
+    concept: str = ""
+    other: str = ""
+    days: int | None = None
+    centre: float = 0.0
+    per: float = 1.0
+
+
+class Study(Settings):
+    share: float
+    indications: tuple[str, ...]
+    products: tuple[str, ...]
+    days_supply: int
+    refill_days: int
+    outcomes: tuple[str, ...]
+    aftermath: tuple[str, ...]
+    aftermath_labs: dict[str, float]
+    decoys: tuple[str, ...] = ()
+    intercept: float
+    factors: tuple[Factor, ...]
+
+
+@dataclass(frozen=True)
+class Design:
+    vocabulary: Vocabulary
+    care: Care
+    studies: dict[str, Study]
+
+
+def load_design(scenario: Scenario) -> Design:
+    studies = yaml.safe_load(data_file("studies.yaml"))
+    changes = yaml.safe_load(data_file("scenarios.yaml"))[scenario]
+    return Design(
+        Vocabulary(),
+        Care.model_validate(yaml.safe_load(data_file("care.yaml"))),
+        {name: Study.model_validate(studies[name] | changed) for name, changed in changes.items()},
+    )
