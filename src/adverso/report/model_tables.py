@@ -1,0 +1,133 @@
+"""Tables of how the models were made and how they did."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from adverso.report.tables import Cell, Row, Table, estimate_cell
+from adverso.report.wording import (
+    DASH,
+    Results,
+    amount,
+    capital,
+    count,
+    decimal,
+    fine,
+    model_label,
+    p_value,
+    percent,
+    row_noun,
+)
+
+_Measures = dict[str, tuple[str, Callable[[float], str]]]
+
+_QUALITY: _Measures = {
+    "auroc": ("AUROC", fine),
+    "auprc": ("AUPRC", fine),
+    "brier": ("Brier score", fine),
+    "observed_expected": ("Observed / expected", decimal),
+    "calibration_slope": ("Calibration slope", decimal),
+    "calibration_intercept": ("Calibration intercept", decimal),
+}
+_AT_THRESHOLD: _Measures = {
+    "alerts_per_1000": ("Alerts per 1,000", amount),
+    "sensitivity": ("Sensitivity", percent),
+    "specificity": ("Specificity", percent),
+    "precision": ("Precision", percent),
+    "f1": ("F1", fine),
+}
+_THRESHOLD_RULES = {
+    "youden": "Each threshold maximises sensitivity plus specificity (Youden's index) on validation data.",
+    "risk": "The study sets the threshold.",
+    "alerts_per_1000": "Each threshold gives the study's number of alerts per 1,000 on validation data.",
+}
+
+
+def quality(results: Results) -> Table:
+    note = (
+        "Small figures are 95% intervals. AUROC is 0.5 by chance, and AUPRC equals the risk in the cohort. A lower "
+        "Brier score is better. Well-calibrated risks have observed / expected 1, slope 1 and intercept 0."
+    )
+    return _measures_table(results, "models", "Separation and calibration", _QUALITY, note)
+
+
+def at_threshold(results: Results) -> Table:
+    note = (
+        f"{_THRESHOLD_RULES[results['threshold']['rule']]} Sensitivity is the share of cases flagged, specificity the "
+        "share of non-cases not flagged, and precision the share of alerts that are right."
+    )
+    return _measures_table(results, "thresholds", "At the alert threshold", _AT_THRESHOLD, note)
+
+
+def paired_tests(results: Results) -> Table:
+    rows: list[Row] = [
+        [
+            model_label(pair["first"]),
+            model_label(pair["second"]),
+            estimate_cell(pair["difference"], lambda value: decimal(value, 3)),
+            decimal(pair["z"]),
+            p_value(pair["p"]),
+            p_value(pair["p_adjusted"]),
+        ]
+        for pair in results["comparisons"]
+    ]
+    columns: Row = ["First model", "Second model", Cell("AUROC", "first minus second"), "z", "p", "Adjusted p"]
+    note = "DeLong's test on the same patients. The adjusted p allows for the number of pairs, by Holm's method."
+    return Table("paired_tests", "Do the models differ?", columns, rows, note, text_columns=2)
+
+
+def fitted(results: Results) -> Table:
+    rows = [
+        [
+            model_label(name),
+            "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in _flattened(model["details"])) or DASH,
+            decimal(model["validation_log_loss"], 4),
+            percent(model["threshold"]),
+        ]
+        for name, model in results["models"].items()
+    ]
+    columns = ["Model", "As fitted", "Validation log loss", "Threshold"]
+    selected = list(results["models"]).index(results["selected"])
+    return Table("fitted", "Fitted models", columns, rows, text_columns=2, marked_row=selected)
+
+
+def parts(results: Results) -> Table:
+    sizes = results["evaluation"]["parts"]
+    rows = [[capital(part), count(size["rows"]), count(size["cases"])] for part, size in sizes.items()]
+    return Table("parts", "Parts of the cohort", ["Part", f"{capital(row_noun(results))}s", "Cases"], rows)
+
+
+def settings(results: Results) -> Table:
+    rows = [list(setting) for setting in _flattened(results["study"])]
+    note = "Defaults are filled in. Settings that are unset or empty are not shown."
+    return Table("settings", "Study settings", ["Setting", "Value"], rows, note, text_columns=2)
+
+
+def _measures_table(results: Results, name: str, title: str, measures: _Measures, note: str) -> Table:
+    tested = [
+        (Cell(model_label(model), "selected" if model == results["selected"] else ""), facts["test"])
+        for model, facts in results["models"].items()
+    ]
+    if results["selection"] and len(tested) > 1:
+        tested.append((Cell("Each fold's own choice", "free of selection bias"), results["selection"]["test"]))
+    rows = [
+        [label, *(estimate_cell(test[measure], style) for measure, (_, style) in measures.items())]
+        for label, test in tested
+    ]
+    columns = ["Model", *(heading for heading, _ in measures.values())]
+    return Table(name, title, columns, rows, note, marked_row=list(results["models"]).index(results["selected"]))
+
+
+def _flattened(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for key, value in facts.items():
+        if isinstance(value, dict):
+            yield from _flattened(value, f"{prefix}{key}.")
+        elif value is not None and value != []:
+            yield f"{prefix}{key}", _plain(value)
+
+
+def _plain(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return ", ".join(map(_plain, value))
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:g}" if isinstance(value, float) else str(value)
