@@ -39,9 +39,9 @@ def proportion(hits: np.ndarray, weights: np.ndarray, patients: np.ndarray) -> E
         # Nothing shows how alike a patient's rows are, so each patient counts once.
         size = total**2 / np.square(np.bincount(patients, weights)).sum()
     else:
-        residuals = weights * (hits - share)
-        design_effect = np.square(np.bincount(patients, residuals)).sum() / np.square(residuals).sum()
-        size = total**2 / np.square(weights).sum() / max(design_effect, 1.0)
+        # Kish's size alone is too hopeful when weights go with the hits, or a patient's rows are alike.
+        spread = np.square(np.bincount(patients, weights * (hits - share))).sum()
+        size = total**2 / max(np.square(weights).sum(), spread / (share * (1 - share)))
     return wilson(share * size, size)
 
 

@@ -9,7 +9,7 @@ from adverso.report.wording import bounds, decimal
 
 @dataclass(frozen=True)
 class Cell:
-    """Text with a detail, such as an interval, in smaller type beneath it. Among numbers, only one that `wraps` does."""
+    """Text with a detail, such as an interval, in smaller type beneath it. A detail in words `wraps`."""
 
     text: str
     detail: str = ""
