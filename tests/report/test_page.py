@@ -32,6 +32,15 @@ def test_the_report_opens_with_its_conclusion_and_is_the_same_every_time(make_re
     assert page(results, tmp_path) == html
 
 
+def test_several_rows_a_patient_are_called_episodes(make_results, tmp_path):
+    results = make_results()
+    results["cohort"]["patients"] = results["cohort"]["attrition"][-1]["patients"] = 2000
+    html = page(results, tmp_path)
+    assert "Of 3,000 episodes in which 2,000 patients started celecoxib" in html
+    assert "alerts per 1,000 episodes" in html
+    assert "Episodes <small>remaining" in html
+
+
 def test_without_outcomes_the_report_gives_counts_and_reasons(make_results, tmp_path):
     html = page(make_results(base=-30), tmp_path)
     assert "3,000 patients" in html
@@ -50,7 +59,7 @@ def test_a_figure_keeps_text_as_text_whatever_the_users_settings():
 def test_in_a_browser_nothing_is_loaded_or_cut_off_and_names_stay_text(make_results, tmp_path):
     from playwright.sync_api import sync_playwright
 
-    results = make_results()
+    results = make_results(rows=200_000, base=-8, lost=0.1)  # a rare event in a large cohort has the widest numbers
     results["cohort"]["exposure"] = results["cohort"]["matched"]["exposure"][0]["name"] = MARKUP
     page(results, tmp_path)
     address, requested = (tmp_path / "report.html").as_uri(), []
@@ -62,6 +71,9 @@ def test_in_a_browser_nothing_is_loaded_or_cut_off_and_names_stay_text(make_resu
         assert tab.locator("img, b, script, link").count() == 0
         for place in ("h1", "#conclusion", "#table-matched_exposure"):
             assert MARKUP in tab.inner_text(place)
+        assert tab.evaluate(CUT_OFF) == []
+        tab.emulate_media(media="print")
+        tab.set_viewport_size({"width": 680, "height": 1000})  # A4 within its margins
         assert tab.evaluate(CUT_OFF) == []
 
 

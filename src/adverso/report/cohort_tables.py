@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from adverso.report.tables import Cell, Row, Table
-from adverso.report.wording import DASH, Results, capital, count, counted, decimal, p_value, percent, row_noun
+from adverso.report.wording import DASH, Results, capital, count, decimal, p_value, percent, row_noun
 
 _PARTS = {"all": "All", "cases": "Cases", "non_cases": "Non-cases", "lost": "Lost"}
 
@@ -29,7 +29,7 @@ def matched(results: Results, role: str, title: str) -> Table:
 def characteristics(results: Results) -> Table:
     entries = results["cohort"]["characteristics"]
     parts = [part for part in _PARTS if entries and (part != "lost" or entries[0]["lost"]["rows"])]
-    headings = [Cell(_PARTS[part], counted(entries[0][part]["rows"], row_noun(results))) for part in parts]
+    headings = [Cell(_PARTS[part], f"n = {count(entries[0][part]['rows'])}") for part in parts]
     rows = [
         [
             capital(entry["name"]),
@@ -40,7 +40,7 @@ def characteristics(results: Results) -> Table:
         for entry in entries
     ]
     note = (
-        "Mean (standard deviation) or count (share). The last two columns compare cases with non-cases, by Welch's "
+        "Mean and SD, or count and share. The last two columns compare cases with non-cases, by Welch's "
         "t-test or Fisher's exact test. A standardised difference beyond ±0.1 is usually read as an imbalance."
     )
     if row_noun(results) != "patient":
@@ -55,6 +55,8 @@ def _left_and_remaining(step: dict[str, Any], measures: Iterable[str]) -> list[s
 
 def _summary(part: dict[str, Any]) -> str | Cell:
     if "count" in part:
-        return f"{count(part['count'])} ({percent(part['share'])})" if part["rows"] else DASH
-    text = DASH if part["mean"] is None else f"{decimal(part['mean'], 1)} ({decimal(part['sd'], 1)})"
-    return Cell(text, f"{count(part['missing'])} missing" if part["missing"] else "")
+        return Cell(count(part["count"]), percent(part["share"])) if part["rows"] else DASH
+    details = [] if part["sd"] is None else [f"SD {decimal(part['sd'], 1)}"]
+    if part["missing"]:
+        details.append(f"{count(part['missing'])} missing")
+    return Cell(decimal(part["mean"], 1), ", ".join(details), wraps=len(details) > 1)

@@ -20,13 +20,17 @@ from adverso.report.wording import (
 
 _Measures = dict[str, tuple[str, Callable[[float], str]]]
 
-_QUALITY: _Measures = {
+_ACCURACY: _Measures = {
     "auroc": ("AUROC", fine),
     "auprc": ("AUPRC", fine),
     "brier": ("Brier score", fine),
+}
+_CALIBRATION: _Measures = {
+    "mean_predicted": ("Predicted risk", percent),
+    "observed_risk": ("Observed risk", percent),
     "observed_expected": ("Observed / expected", decimal),
-    "calibration_slope": ("Calibration slope", decimal),
-    "calibration_intercept": ("Calibration intercept", decimal),
+    "calibration_slope": ("Slope", decimal),
+    "calibration_intercept": ("Intercept", decimal),
 }
 _AT_THRESHOLD: _Measures = {
     "alerts_per_1000": ("Alerts per 1,000", amount),
@@ -42,12 +46,17 @@ _THRESHOLD_RULES = {
 }
 
 
-def quality(results: Results) -> Table:
+def accuracy(results: Results) -> Table:
     note = (
-        "Small figures are 95% intervals. AUROC is 0.5 by chance, and AUPRC equals the risk in the cohort. A lower "
-        "Brier score is better. Well-calibrated risks have observed / expected 1, slope 1 and intercept 0."
+        "Small figures are 95% intervals. By chance alone, AUROC is 0.5 and AUPRC equals the observed risk. "
+        "The Brier score is the mean squared error of the risks, so lower is better."
     )
-    return _measures_table(results, "models", "Separation and calibration", _QUALITY, note)
+    return _measures_table(results, "accuracy", "Separation and accuracy", _ACCURACY, note)
+
+
+def calibration(results: Results) -> Table:
+    note = "Risks that can be believed have observed / expected 1, slope 1 and intercept 0."
+    return _measures_table(results, "calibration", "Calibration", _CALIBRATION, note)
 
 
 def at_threshold(results: Results) -> Table:

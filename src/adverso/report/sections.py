@@ -25,7 +25,12 @@ def sections(results: Results) -> list[Section]:
         cohort_tables.matched(results, "exposure", "Commonest products"),
         cohort_tables.matched(results, "outcome", "Commonest diagnoses"),
     ]
-    compared = [model_tables.quality(results), model_tables.at_threshold(results), model_tables.paired_tests(results)]
+    compared = [
+        model_tables.accuracy(results),
+        model_tables.calibration(results),
+        model_tables.at_threshold(results),
+        model_tables.paired_tests(results),
+    ]
     method = [model_tables.parts(results), model_tables.fitted(results), model_tables.settings(results)]
     return [
         Section("conclusion", "Conclusion"),
