@@ -120,7 +120,8 @@ def main():
     options = parser.parse_args()
     device, on_gpu = options.device, options.device.type == "cuda"
     batch_size = options.batch_size or (256 if on_gpu else 16)
-    domain_sizes = (len(SPECIAL_TOKENS), *(int(share * options.vocabulary) for share in VOCABULARY_SHARES), 0)
+    domain_sizes = (len(SPECIAL_TOKENS), *(int(share * options.vocabulary) for share in VOCABULARY_SHARES))
+    domain_sizes += (-sum(domain_sizes) % 64,)  # a round total, which the peer's output layer multiplies fastest
     sequences = like_lengths(options.batches or (20 if on_gpu else 6), batch_size, domain_sizes)
 
     contenders = {"BertForMaskedLM": peer(sequences, sum(domain_sizes), batch_size, device)}

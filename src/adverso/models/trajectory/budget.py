@@ -9,6 +9,7 @@ from adverso.models.trajectory.network import Network
 from adverso.models.trajectory.settings import TrajectorySettings
 
 _PAPER_TOKENS = 20_000_000  # with fewer, the larger network has too little to learn from
+_LEAST_BATCH, _GPU_BATCH_TOKENS = 32, 80_000
 _ATTENTION_PARITY = 400  # the length at which attention costs as much as the rest of the small network
 
 
@@ -17,9 +18,11 @@ def default_size(tokens: int) -> str:
     return "paper" if tokens >= _PAPER_TOKENS and best_device().type == "cuda" else "small"
 
 
-def batch_size(lengths: np.ndarray, least: int, steps_per_epoch: int) -> int:
-    """Sequences in a batch: `least`, or with much data up to 256, which keeps a GPU busy."""
-    return int(np.clip(len(lengths) // steps_per_epoch, least, 256))
+def batch_size(network: Network, lengths: np.ndarray) -> int:
+    """Sequences in a batch. A GPU takes more, as far as its memory allows and an epoch keeps 500 steps."""
+    if network.device.type == "cpu":
+        return _LEAST_BATCH
+    return max(_LEAST_BATCH, min(len(lengths) // 500, int(_GPU_BATCH_TOKENS / lengths.mean())))
 
 
 def affordable_epochs(network: Network, lengths: np.ndarray, tokens: int, least: float, most: float) -> float:

@@ -105,7 +105,7 @@ class FineTuning:
         self.inputs, self.held_out = classifier.readable(train.inputs), classifier.readable(validation.inputs)
         self.answers, self.held_out_answers = _answers(train), _answers(validation)
         self.data = [*self.inputs.arrays, *self.held_out.arrays, self.answers, self.held_out_answers]
-        self.batch_size = budget.batch_size(self.inputs.lengths, 32, 500)
+        self.batch_size = budget.batch_size(classifier.network, self.inputs.lengths)
         self.steps_per_epoch = -(-len(self.inputs) // self.batch_size)
 
     def batches(self, random: np.random.Generator) -> list[np.ndarray]:

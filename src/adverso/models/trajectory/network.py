@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import Self
 
@@ -80,7 +81,7 @@ class Network(nn.Module):
             tables["gaps"] = _smooth_table(TIME_BUCKETS, width)
         self.tables = nn.ParameterDict(tables)
         self.scales = nn.Parameter(torch.ones(len(tables)))  # published from 0, which short runs never leave
-        self.first_norm, self.last_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        self.first_norm, self.last_norm = Norm(width), Norm(width)
         self.dropout = Dropout(self.size.dropout)
         self.blocks = nn.ModuleList(Block(self.size, shape.causal) for _ in range(self.size.layers))
 
@@ -90,17 +91,21 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch, extra: Tensor | None = None, only: Tensor | None = None) -> Tensor:
         """`extra` is added to the embeddings. With `only`, the result has just the tokens at those places."""
-        states = extra
-        for (name, table), scale in zip(self.tables.items(), self.scales, strict=True):
-            rows = functional.embedding(getattr(batch, name), table * scale)
-            states = rows if states is None else states + rows
-        states = self.dropout(self.first_norm(states))
+        states = self._embed(batch) if extra is None else self._embed(batch) + extra
         if torch.is_autocast_enabled(self.device.type):
             states = states.bfloat16()
+        states = self.dropout(self.first_norm(states))
         turns = self._turns(batch) if self.shape.causal else None
         for block in self.blocks:
             states = block(states, batch, turns, only if block is self.blocks[-1] else None)
-        return _normed(self.last_norm, states)
+        return self.last_norm(states)
+
+    def _embed(self, batch: Batch) -> Tensor:
+        """The sum of each token's rows, as one look-up in all tables laid end to end."""
+        tables = [table * scale for table, scale in zip(self.tables.values(), self.scales, strict=True)]
+        starts = accumulate(map(len, tables), initial=0)
+        rows = [getattr(batch, name) + start for name, start in zip(self.tables, starts, strict=False)]
+        return functional.embedding_bag(torch.stack(rows, dim=1), torch.cat(tables), mode="sum")
 
     def _turns(self, batch: Batch) -> Tensor:
         """Rotary angles as complex numbers: half of each head turns with position, and half with elapsed days."""
@@ -116,14 +121,14 @@ class Block(nn.Module):
     def __init__(self, size: Size, causal: bool) -> None:
         super().__init__()
         self.heads, self.causal = size.heads, causal
-        self.attention_norm, self.feed_norm = nn.LayerNorm(size.width), nn.LayerNorm(size.width)
+        self.attention_norm, self.feed_norm = Norm(size.width), Norm(size.width)
         self.query_key, self.value = nn.Linear(size.width, 2 * size.width), nn.Linear(size.width, size.width)
         self.merge = nn.Linear(size.width, size.width)
         self.widen, self.narrow = nn.Linear(size.width, size.feed_forward), nn.Linear(size.feed_forward, size.width)
         self.dropout = Dropout(size.dropout)
 
     def forward(self, states: Tensor, batch: Batch, turns: Tensor | None, only: Tensor | None) -> Tensor:
-        normed = _normed(self.attention_norm, states)
+        normed = self.attention_norm(states)
         query_key = self.query_key(normed).unflatten(1, (2, self.heads, -1))  # tokens, 2, heads, head width
         if turns is not None:
             pairs = torch.view_as_complex(query_key.float().unflatten(3, (-1, 2)))
@@ -133,7 +138,7 @@ class Block(nn.Module):
         if only is not None:
             states, attended = states.index_select(0, only), attended.index_select(0, only)
         states = self.dropout(self.merge(attended), onto=states)
-        return self.dropout(self.narrow(functional.gelu(self.widen(_normed(self.feed_norm, states)))), onto=states)
+        return self.dropout(self.narrow(functional.gelu(self.widen(self.feed_norm(states)))), onto=states)
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, batch: Batch, causal: bool) -> Tensor:
@@ -168,11 +173,13 @@ class Dropout(nn.Module):
         return values if onto is None else onto + values
 
 
-def _normed(norm: nn.LayerNorm, states: Tensor) -> Tensor:
-    """Normalise in the states' own precision. The kernel sums in float32 either way."""
-    with torch.autocast(states.device.type, enabled=False):
-        weight, bias = norm.weight.to(states.dtype), norm.bias.to(states.dtype)
-        return functional.layer_norm(states, norm.normalized_shape, weight, bias)
+class Norm(nn.LayerNorm):
+    """Normalises in its input's precision, where autocast would copy to float32. The kernel sums in float32 anyway."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        with torch.autocast(states.device.type, enabled=False):
+            weight, bias = self.weight.to(states.dtype), self.bias.to(states.dtype)
+            return functional.layer_norm(states, self.normalized_shape, weight, bias)
 
 
 def _random_table(rows: int, width: int) -> Tensor:

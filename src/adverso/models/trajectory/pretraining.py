@@ -6,13 +6,13 @@ from pathlib import Path
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from adverso.errors import AdversoError
 from adverso.models.training import Outcome, best_device, seeded, train_network
 from adverso.models.trajectory import budget
 from adverso.models.trajectory.batches import Batch, ordered_batches, shuffled_batches, to_device
-from adverso.models.trajectory.network import MAX_TOKENS, Network, Shape
+from adverso.models.trajectory.network import MAX_TOKENS, Network, Norm, Shape
+from adverso.models.trajectory.output_layer import output_loss
 from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.sequences import MASK, SPECIAL_TOKENS, Sequences
 
@@ -54,7 +54,7 @@ class TokenPredictor(nn.Module):
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network, width = network, network.size.width
-        self.transform = nn.Sequential(nn.Linear(width, width), nn.GELU(), nn.LayerNorm(width))
+        self.transform = nn.Sequential(nn.Linear(width, width), nn.GELU(), Norm(width))
         self.bias = nn.Parameter(torch.zeros(sum(network.shape.domain_sizes)))
 
     def forward(self, inputs: Sequences, places: np.ndarray, targets: np.ndarray) -> Tensor:
@@ -74,8 +74,7 @@ class TokenPredictor(nn.Module):
         loss = states[:0].float().sum()
         for own_states, own_answers, weights, bias in parts:
             if len(own_answers):
-                logits = functional.linear(own_states, weights, bias)
-                loss = loss + functional.cross_entropy(logits, own_answers, reduction="sum")
+                loss = loss + output_loss(own_states, weights, bias, own_answers)
         return loss
 
 
@@ -90,7 +89,7 @@ class Pretraining:
         if not all(np.any(part.tokens >= len(SPECIAL_TOKENS)) for part in (self.pieces, self.held_out)):
             raise AdversoError("Pretraining: too few patients share any code to learn from. Give more records.")
         self.data = [*self.pieces.arrays, *self.held_out.arrays]
-        self.batch_size = batch_size or budget.batch_size(self.pieces.lengths, 32, 1000)
+        self.batch_size = batch_size or budget.batch_size(predictor.network, self.pieces.lengths)
         self.steps_per_epoch = -(-len(self.pieces) // self.batch_size)
 
     def batches(self, random: np.random.Generator) -> list[np.ndarray]:
