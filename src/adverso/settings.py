@@ -1,11 +1,13 @@
 """The base of every step's settings, and their errors in the user's words."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from adverso.errors import AdversoError, suggestion
+
+Days = Annotated[int, Field(ge=0, le=36_525, strict=True)]
 
 
 class Settings(BaseModel):
@@ -40,3 +42,8 @@ def _explain(problem: Mapping[str, Any]) -> str:
     else:
         cause = f"{problem['input']!r} can't be used. {problem['msg']}."
     return f"in '{place}', {cause}" if place else cause
+
+
+def as_list(given: Any) -> Any:
+    """Let one value stand for a list of one."""
+    return [given] if isinstance(given, str | int) else given

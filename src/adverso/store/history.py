@@ -1,8 +1,10 @@
 """The one gate on time: every feature of every model comes from the view that this module creates."""
 
 from collections.abc import Collection
+from datetime import datetime
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 
 from adverso.store import schema
@@ -51,3 +53,11 @@ def open_history(connection: duckdb.DuckDBPyConnection, rows: pa.Table, hidden: 
     connection.register("hidden", pa.table({"code": pa.array(sorted(hidden), pa.string())}))
     connection.execute(_HISTORY.format(unless_hidden=_UNLESS_HIDDEN if hidden else ""))
     connection.execute(_PEOPLE)
+
+
+def whole_histories(subjects: pa.Table) -> pa.Table:
+    """Rows that see everything that is known about these subjects."""
+    count = subjects.num_rows
+    ever, nothing = pa.scalar(datetime(9000, 1, 1), schema.TIME), pa.scalar([], pa.list_(pa.string()))
+    columns = [np.arange(count), subjects["subject_id"], pa.repeat(ever, count), pa.repeat(nothing, count)]
+    return pa.table(columns, schema=ROWS)

@@ -1,7 +1,7 @@
 """A store opened for reading, and its shards."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +19,11 @@ from adverso.store.database import connect
 
 Result = TypeVar("Result")
 
+_RESPELLED = """
+select e.* replace (coalesce(c.b, e.code) as code, coalesce(s.b, e.source_code) as source_code)
+from stored e left join spellings c on c.a = e.code left join spellings s on s.a = e.source_code
+"""
+
 
 @dataclass(frozen=True)
 class Shard:
@@ -27,6 +32,7 @@ class Shard:
     events: Path | pa.Table
     subjects: pa.Table
     periods: pa.Table
+    spellings: Mapping[str, str] = field(default_factory=dict)
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A database with the tables `events`, `subjects` and `periods`."""
@@ -36,9 +42,14 @@ class Shard:
                 pq.read_metadata(file)
             # DuckDB reads a path as a pattern, and folder names may hold its special characters.
             pattern = "".join(f"[{char}]" if char in "*?[" else char for char in str(self.events))
-            connection.read_parquet(pattern, hive_partitioning=False).create_view("events")
+            connection.read_parquet(pattern, hive_partitioning=False).create_view("stored")
         else:
-            connection.register("events", self.events)
+            connection.register("stored", self.events)
+        if self.spellings:
+            connection.register(
+                "spellings", pa.table([list(self.spellings), list(self.spellings.values())], ["a", "b"])
+            )
+        connection.execute(f"create view events as {_RESPELLED if self.spellings else 'from stored'}")
         connection.register("subjects", self.subjects)
         connection.register("periods", self.periods)
         return connection
@@ -49,10 +60,14 @@ class Shard:
 
 
 class Store:
-    """Events in patient shards, with what is known about the patients, the codes and the import."""
+    """Events in patient shards, with what is known about the patients, the codes and the import.
 
-    def __init__(self, path: PathLike) -> None:
+    `spellings` renames codes as they are read, for a model that knows the same concepts under other codes.
+    """
+
+    def __init__(self, path: PathLike, spellings: Mapping[str, str] | None = None) -> None:
         self.path = Path(path)
+        self.spellings = spellings or {}
         self.manifest = read_manifest(self.path, "store", schema.FORMAT_VERSION, "ingest")
 
     @property
@@ -75,12 +90,33 @@ class Store:
 
     @cached_property
     def codes(self) -> pa.Table:
-        return self.read(schema.CODES_FILE)
+        codes = self.read(schema.CODES_FILE)
+        ancestors = codes["ancestors"].combine_chunks()
+        ancestors = pa.ListArray.from_arrays(ancestors.offsets, self._respelled(ancestors.values))
+        codes = codes.set_column(schema.CODES.get_field_index("ancestors"), "ancestors", ancestors)
+        return codes.set_column(schema.CODES.get_field_index("code"), "code", self._respelled(codes["code"]))
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """The name of each code in use, or the code itself where it has none."""
+        names = pc.coalesce(self.codes["description"], self.codes["code"])
+        return dict(zip(self.codes["code"].to_pylist(), names.to_pylist(), strict=True))
 
     @cached_property
     def ledger(self) -> list[dict[str, Any]]:
         with reading(self.path, "ingest"):
             return read_json(self.path / schema.LEDGER_FILE)
+
+    def summary(self) -> dict[str, Any]:
+        """What every report says about its data."""
+        return {
+            key: self.manifest[key] for key in ("source", "patients", "events", "extract_date", "synthetic", "notes")
+        }
+
+    def concepts(self, where: pc.Expression) -> pa.Table:
+        """The part of the vocabulary that meets a condition. The whole may hold millions of concepts."""
+        concepts = self.read(schema.CONCEPTS_FILE, where)
+        return concepts.set_column(schema.CONCEPTS.get_field_index("code"), "code", self._respelled(concepts["code"]))
 
     def read(self, file: str, where: pc.Expression | None = None) -> pa.Table:
         with reading(self.path, "ingest"), pq.ParquetFile(self.path / file) as parquet:
@@ -89,11 +125,22 @@ class Store:
             groups = [parquet.read_row_group(group).filter(where) for group in range(parquet.num_row_groups)]
             return pa.concat_tables([parquet.schema_arrow.empty_table(), *groups])
 
+    def about(self, subject_ids: pa.ChunkedArray) -> pa.Table:
+        """The line of the subjects table for each id."""
+        return self.subjects.take(pc.index_in(subject_ids, self.subjects["subject_id"]))
+
+    def with_own_ids(self, table: pa.Table) -> pa.Table:
+        """A table for users, whose `subject_id` is the one in their source."""
+        if self.manifest["integer_ids"]:
+            return table
+        own_ids = self.about(table["subject_id"])["source_id"]
+        return table.set_column(table.schema.get_field_index("subject_id"), "subject_id", own_ids)
+
     def shards(self) -> Iterator[Shard]:
         for index in range(self.manifest["shards"]):
             subjects = self.subjects.filter(pc.equal(self.subjects["shard"], index))
             periods = self.periods.filter(pc.is_in(self.periods["subject_id"], subjects["subject_id"]))
-            yield Shard(self.path / schema.SHARD_FILE.format(index=index), subjects, periods)
+            yield Shard(self.path / schema.SHARD_FILE.format(index=index), subjects, periods, self.spellings)
 
     def map(self, step: str, work: Callable[[Shard], Result]) -> list[Result]:
         """Run a function of one shard on each, in order. `step` names it in progress lines."""
@@ -103,3 +150,9 @@ class Store:
             results.append(work(shard))
             progress.advance()
         return results
+
+    def _respelled(self, codes: pa.Array) -> pa.Array:
+        if not self.spellings:
+            return codes
+        respelled = pa.array(self.spellings.values()).take(pc.index_in(codes, pa.array(list(self.spellings))))
+        return pc.coalesce(respelled, codes)

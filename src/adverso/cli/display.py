@@ -1,0 +1,126 @@
+"""Each command's result in words and tables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import typer
+
+Result = Mapping[str, Any]
+
+
+def simulate(result: Result) -> None:
+    typer.echo(f"Wrote a synthetic hospital of {result['patients']:,} patients to {result['out']}")
+    studies = [{"study": name, **facts} for name, facts in result["studies"].items()]
+    _table(studies, ["study", "exposed", "outcomes", "lost", "mean_risk", "best_auroc"])
+
+
+def ingest(result: Result) -> None:
+    typer.echo(f"Stored {result['events']:,} events of {result['patients']:,} patients in {result['store']}")
+    _ledger(result)
+
+
+def describe(result: Result) -> None:
+    typer.echo(
+        f"{result['source']}{' (synthetic)' if result['synthetic'] else ''}: {result['patients']:,} patients, "
+        f"{result['events']:,} events, {result['codes']:,} codes, observed up to {result['extract_date']}"
+    )
+    typer.echo("Split: " + ", ".join(f"{count:,} {part}" for part, count in result["splits"].items()))
+    _table(result["domains"], ["domain", "events", "patients", "first_day", "last_day"])
+    _ledger(result)
+
+
+def concepts(found: Sequence[Result]) -> None:
+    if found:
+        _table(found, ["concept_id", "code", "name", "domain", "patients"])
+    else:
+        typer.echo("No concept has all of those words. Try fewer, or a part of one.")
+
+
+def new(result: Result) -> None:
+    typer.echo(result["text"], nl=False)
+
+
+def cohort(result: Result) -> None:
+    typer.echo(f"{result['outcome']} after {result['exposure']}")
+    _table(result["attrition"], ["description", "patients", "rows", "cases", "patients_removed", "cases_removed"])
+    for role, matched in result["matched"].items():
+        _table([{role: line["name"], **line} for line in matched], [role, "code", "patients"])
+    _notes(result["warnings"])
+    typer.echo(f"\n{result['rows']:,} rows, {result['cases']:,} cases, {result['lost']:,} lost to follow-up")
+    typer.echo(f"Rows: {result['out']}\nAttrition: {result['attrition_file']}")
+
+
+def pretrain(result: Result) -> None:
+    typer.echo(
+        f"Pretrained a {result['size']} {result['objective']} encoder on {result['tokens']:,} tokens of "
+        f"{result['patients']:,} patients\nEncoder: {result['encoder']}"
+    )
+
+
+def run(result: Result) -> None:
+    typer.echo("\n".join(result["conclusion"]))
+    models = [
+        {
+            "model": f"{name} (selected)" if name == result["selected"] else name,
+            **{measure: _estimate(model["test"][measure]) for measure in ("auroc", "auprc", "brier")},
+        }
+        for name, model in result["models"].items()
+    ]
+    _table(models, ["model", "auroc", "auprc", "brier"])
+    _notes(result["cohort"]["warnings"])
+    typer.echo(f"\nReport: {result['report']}")
+
+
+def score(result: Result) -> None:
+    assuming = f", assuming an order of {result['assumed']}" if result["assumed"] else ""
+    at = f" at {result['at']}" if result["at"] else ""
+    typer.echo(f"Scored {result['scored']:,} rows with {result['model']}{at}{assuming}")
+    typer.echo(f"{result['alerts']:,} are at or above the threshold of {result['threshold']:.3g}")
+    _table([{"skipped": count, "reason": reason} for reason, count in result["skipped"].items()], ["skipped", "reason"])
+    typer.echo(f"\nScores: {result['out']}\nSkipped: {result['skipped_file']}")
+
+
+def _ledger(result: Result) -> None:
+    lines = [
+        {**line, "set_aside": "; ".join(f"{count:,} {reason}" for reason, count in line["set_aside"].items())}
+        for line in result["ledger"]
+    ]
+    _table(lines, ["table", "read", "stored", "set_aside"])
+    _notes(result["notes"])
+
+
+def _notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        typer.echo(f"Note: {_printable(note)}")
+
+
+def _estimate(estimate: Result) -> str:
+    if estimate["value"] is None:
+        return "undefined"
+    return f"{estimate['value']:.3f} ({estimate['low']:.3f} to {estimate['high']:.3f})"
+
+
+def _table(lines: Sequence[Result], columns: Sequence[str]) -> None:
+    """Plain aligned text that is never cut or wrapped, so that codes can be copied and lines searched."""
+    if not lines:
+        return
+    shown = []
+    for column in columns:
+        cells = [column.replace("_", " "), *(_cell(column, line[column]) for line in lines)]
+        pad = str.ljust if any(isinstance(line[column], str) for line in lines) else str.rjust
+        width = max(map(len, cells))
+        shown.append([pad(cell, width) for cell in cells])
+    typer.echo("\n" + "\n".join("  ".join(line).rstrip() for line in zip(*shown, strict=True)))
+
+
+def _cell(column: str, value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.3f}"
+    if isinstance(value, int) and not column.endswith("_id"):
+        return f"{value:,}"
+    return "" if value is None else _printable(str(value))
+
+
+def _printable(text: str) -> str:
+    """A name from the data must not steer the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)

@@ -1,0 +1,180 @@
+"""The `adverso` command. Each subcommand calls the Python function of the same name."""
+
+import json
+import logging
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import adverso
+from adverso.cli import display
+from adverso.errors import AdversoError
+from adverso.progress import log
+
+app = typer.Typer(
+    help="Predict adverse drug events in hospital records. Start with `adverso demo`.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,  # its tracebacks can show local variables, and so patient data
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+_DATA_HELP = "A store, or a source to import for this command alone."
+
+Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file; `adverso new` prints one.")]
+Store = Annotated[Path, typer.Argument(metavar="STORE", help=_DATA_HELP)]
+Data = Annotated[Path, typer.Option(metavar="STORE", help=_DATA_HELP)]
+OutFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="The folder to write.")]
+OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The table to write: .csv or .parquet.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the output folder if it exists.")]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Patients = Annotated[int | None, typer.Option(help="How many patients the hospital has.")]
+Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"adverso {adverso.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_print_version)] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(
+    out: Annotated[Path | None, typer.Option(metavar="FOLDER", help="The folder to write [adverso-demo].")] = None,
+    patients: Patients = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Run the main job on a synthetic hospital."""
+    _show(adverso.demo(**_given(out=out, patients=patients), force=force), display.run, as_json)
+
+
+@app.command()
+def simulate(
+    out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write.")],
+    patients: Patients = None,
+    scenario: Annotated[str | None, typer.Option(help="What risk depends on: planted, null or order.")] = None,
+    lost: Annotated[float | None, typer.Option(help="The share of patients who are lost to follow-up.")] = None,
+    loss: Annotated[str | None, typer.Option(help="Who is lost: random or risk.")] = None,
+    seed: Seed = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Write a synthetic hospital with known risks as OMOP files."""
+    given = _given(patients=patients, scenario=scenario, lost=lost, loss=loss, seed=seed)
+    _show(adverso.simulate(out, force=force, **given), display.simulate, as_json)
+
+
+@app.command()
+def ingest(
+    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A folder of OMOP files.")],
+    store: Annotated[Path, typer.Argument(metavar="STORE", help="The folder to write.")],
+    vocabulary: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="OMOP vocabulary files kept elsewhere.")
+    ] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Import records into a store."""
+    _show(adverso.ingest(source, store, vocabulary=vocabulary, force=force), display.ingest, as_json)
+
+
+@app.command()
+def describe(store: Store, as_json: Json = False) -> None:
+    """Show what a store holds, and the ledger of its import."""
+    _show(adverso.describe(store), display.describe, as_json)
+
+
+@app.command()
+def concepts(
+    store: Store,
+    words: Annotated[list[str], typer.Argument(metavar="WORDS", help="Parts of a name, a code or an id.")],
+    limit: Annotated[int | None, typer.Option(help="How many to list.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Find codes by name, with patient counts."""
+    _show(adverso.concepts(store, " ".join(words), **_given(limit=limit)), display.concepts, as_json)
+
+
+@app.command()
+def new(
+    template: Annotated[str, typer.Argument(metavar="TEMPLATE", help="Leave it out to see the choices.")] = "",
+    as_json: Json = False,
+) -> None:
+    """Print a commented study file."""
+    _show({"template": template, "text": adverso.new(template)}, display.new, as_json)
+
+
+@app.command()
+def cohort(study: Study, data: Data, out: OutFile, as_json: Json = False) -> None:
+    """Write a study's rows and attrition, with no model."""
+    _show(adverso.cohort(study, data, out), display.cohort, as_json)
+
+
+@app.command()
+def pretrain(
+    store: Store,
+    out: OutFolder,
+    size: Annotated[str | None, typer.Option(help="small or paper; by default, by the amount of data.")] = None,
+    objective: Annotated[str | None, typer.Option(help="masked or causal.")] = None,
+    epochs: Annotated[int | None, typer.Option(help="The most passes over the data.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="A time budget.")] = None,
+    seed: Seed = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Pretrain a trajectory encoder on a store's training patients."""
+    given = _given(size=size, objective=objective, epochs=epochs, minutes=minutes, seed=seed)
+    _show(adverso.pretrain(store, out, force=force, **given), display.pretrain, as_json)
+
+
+@app.command()
+def run(study: Study, data: Data, out: OutFolder, force: Force = False, as_json: Json = False) -> None:
+    """Fit, test and report a study."""
+    _show(adverso.run(study, data, out, force=force), display.run, as_json)
+
+
+@app.command()
+def score(
+    run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder written by `adverso run`.")],
+    data: Data,
+    out: OutFile,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="Keep those whose risk window is open then.")] = None,
+    assume: Annotated[str | None, typer.Option(metavar="CODE", help="Score the candidates for this drug.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Give each eligible patient's risk."""
+    _show(adverso.score(run, data, out, at=at, assume=assume), display.score, as_json)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    """The options that the user set. Defaults are written once, in the Python functions."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _show(result: Any, in_words: Callable[[Any], None], as_json: bool) -> None:
+    if as_json:
+        typer.echo(json.dumps(result, indent=1, default=str))
+    else:
+        in_words(result)
+
+
+def main() -> None:
+    log.addHandler(logging.StreamHandler())
+    log.setLevel(logging.INFO)
+    try:
+        app(prog_name="adverso")
+    except AdversoError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(2)

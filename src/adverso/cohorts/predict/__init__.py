@@ -1,0 +1,1 @@
+"""Kind `predict`: who will have the event after this drug?"""

@@ -1,0 +1,139 @@
+"""Index everyone on an order of the drug, leave out those who don't fit, and label the rest forward."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+
+from adverso.cohorts.cohort import Cohort
+from adverso.cohorts.predict import queries
+from adverso.cohorts.predict.settings import PredictSettings
+from adverso.store.codes import route_name
+from adverso.store.concept_sets import CodeSet
+from adverso.store.history import open_history
+from adverso.store.schema import INPATIENT_CODES
+from adverso.store.store import Shard, Store
+
+
+class _Step(NamedTuple):
+    name: str
+    applies: object
+    leaves_out: str  # a condition on the columns of `facts`
+    description: str
+
+
+@dataclass(frozen=True)
+class PredictCohort:
+    """A study's question. With `at`, it is asked of the records as they stood then, and only of open risk windows.
+
+    With `assumed`, every patient is taken to have that drug ordered at `at`.
+    """
+
+    settings: PredictSettings
+    exposure: CodeSet
+    outcome: CodeSet
+    at: datetime | None = None
+    assumed: str | None = None
+
+    def build(self, store: Store) -> Cohort:
+        shards = store.map("Building the cohort", lambda shard: self.candidates(shard, store.extract_date))
+        candidates = pa.concat_tables(shards).sort_by([("subject_id", "ascending"), ("prediction_time", "ascending")])
+        return Cohort(candidates, {step.name: step.description for step in self._steps()})
+
+    def candidates(self, shard: Shard, extract_date: date) -> pa.Table:
+        settings, connection = self.settings, shard.connect()
+        values = {
+            "at": self.at,
+            "assumed": self.assumed,
+            "routes": self._routes(),
+            "each_episode": settings.index == "each_episode",
+            "episode_gap_days": settings.episode_gap_days,
+            "first_day": settings.risk_days[0],
+            "last_day": settings.risk_days[1],
+            "billed_is_case": settings.billed_outcome == "case",
+            "needed": bool(settings.min_stay_days or settings.min_history_events),
+            "inpatient": list(INPATIENT_CODES),
+            "extract_date": extract_date,
+        }
+
+        def execute(query: str) -> Any:
+            return connection.sql(query, params={name: value for name, value in values.items() if f"${name}" in query})
+
+        self.exposure.select(connection, "exposures")
+        self.outcome.select(connection, "outcomes")
+        execute(queries.ORDERS)
+        execute(queries.OUTCOMES_BY_ORDER)
+        open_history(connection, connection.table("orders").to_arrow_table())
+        execute(queries.HISTORY_BY_ORDER)
+        execute(queries.FACTS)
+        steps = " ".join(f"when {step.leaves_out} then '{step.name}'" for step in self._steps())
+        return execute(queries.CANDIDATES.format(steps=steps)).to_arrow_table()
+
+    def _routes(self) -> list[str]:
+        return [route_name(route) for route in self.settings.route]
+
+    def _steps(self) -> list[_Step]:
+        """The exclusions in the order that they are made."""
+        study, assumed = self.settings, self.assumed is not None
+        first_day, last_day = study.risk_days
+        now = self.at is not None and not assumed
+        steps = [
+            _Step("exposure", not assumed, "not exposed", f"No exposure to {self.exposure.label}"),
+            _Step(
+                "route",
+                study.route and not assumed,
+                "prediction_time is null",
+                f"No exposure by the route {' or '.join(self._routes())}",
+            ),
+            _Step("window_ahead", now, f"day_now < {first_day}", "The risk window has not opened yet"),
+            _Step("window_past", now, f"day_now > {last_day}", "The risk window has closed"),
+            _Step("already_exposed", assumed, "not is_index", f"Already exposed to {self.exposure.label}"),
+            _Step(
+                "observation",
+                True,
+                # An assumed order is itself a contact, however long ago the last one was.
+                "days_observed is null" + ("" if assumed else " or last_observed_day < 0"),
+                "Not under observation on the day of the order",
+            ),
+            _Step(
+                "washout",
+                study.washout_days,
+                f"least(days_observed, days_free) < {study.washout_days}",
+                f"Not observed and free of the exposure for {study.washout_days} days before the order",
+            ),
+            _Step("age_unknown", study.min_age, "age is null", "Age unknown"),
+            _Step("min_age", study.min_age, f"age < {study.min_age}", f"Younger than {study.min_age}"),
+            _Step(
+                "min_stay",
+                study.min_stay_days,
+                f"stay_days < {study.min_stay_days}",
+                f"No inpatient stay had lasted {study.min_stay_days} days by the time of the order",
+            ),
+            _Step(
+                "min_history",
+                study.min_history_events,
+                f"history_events < {study.min_history_events}",
+                f"Fewer than {study.min_history_events} events known at the time of the order",
+            ),
+            _Step("prior_outcome", True, "had_before", f"{self.outcome.label} before the risk window opens"),
+            _Step(
+                "billed_outcome",
+                study.billed_outcome == "exclude",
+                "billed_day is not null and outcome_day is null",
+                "Outcome only billed to the index stay, so its onset is unknown",
+            ),
+            _Step(
+                "died",
+                True,
+                f"death_day < {first_day}" if self.at is None else "death_day is not null",
+                "Died before the risk window opens" if self.at is None else "Has died",
+            ),
+            _Step(
+                "outcome_known",
+                now,
+                "coalesce(outcome_day, billed_day) is not null",
+                "Has had the outcome since the order",
+            ),
+        ]
+        return [step for step in steps if step.applies]

@@ -1,0 +1,72 @@
+"""Gradient-boosted trees, with their size and number chosen on validation data."""
+
+from pathlib import Path
+from typing import Self
+
+import lightgbm
+import numpy as np
+from scipy import sparse
+
+from adverso.models.contract import Examples
+
+_FILE = "boosting.txt"
+_LEAVES = (3, 8, 24, 64)
+_MOST_TREES = 2000
+_TREES_WITHOUT_GAIN = 50
+_PARAMETERS = {
+    "objective": "binary",
+    "learning_rate": 0.05,
+    "min_data_in_leaf": 20,
+    "lambda_l2": 10.0,
+    "feature_fraction": 0.4,
+    "bagging_fraction": 0.8,
+    "bagging_freq": 1,
+    "max_bin": 63,
+    "deterministic": True,
+    "force_row_wise": True,
+    "verbosity": -1,
+}
+
+
+class BoostingModel:
+    booster: lightgbm.Booster
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def fit(self, train: Examples, validation: Examples) -> Self:
+        """Grow larger trees for as long as that lowers the validation loss."""
+        parameters = {**_PARAMETERS, "seed": self.seed}
+        learned = lightgbm.Dataset(_matrix(train.inputs), train.labels, weight=train.weights, params=parameters)
+        judged = learned.create_valid(_matrix(validation.inputs), validation.labels, weight=validation.weights)
+        lowest = np.inf
+        for leaves in _LEAVES:
+            booster = lightgbm.train(
+                {**parameters, "num_leaves": leaves},
+                learned,
+                _MOST_TREES,
+                valid_sets=[judged],
+                callbacks=[lightgbm.early_stopping(_TREES_WITHOUT_GAIN, verbose=False)],
+            )
+            loss = booster.best_score["valid_0"]["binary_logloss"]
+            if loss >= lowest:
+                break
+            lowest, self.booster = loss, booster
+        return self
+
+    def predict(self, inputs: sparse.csr_array) -> np.ndarray:
+        return np.asarray(self.booster.predict(_matrix(inputs)), np.float32)
+
+    def save(self, folder: Path) -> None:
+        (folder / _FILE).write_text(self.booster.model_to_string(), encoding="utf-8", newline="\n")
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        model = cls()
+        model.booster = lightgbm.Booster(model_str=(folder / _FILE).read_text(encoding="utf-8"))
+        return model
+
+
+def _matrix(inputs: sparse.csr_array) -> sparse.csr_matrix:
+    """LightGBM takes SciPy's matrix class, and at least one column."""
+    return sparse.csr_matrix(inputs if inputs.shape[1] else (inputs.shape[0], 1), dtype=np.float32)

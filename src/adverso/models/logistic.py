@@ -1,0 +1,79 @@
+"""Penalised logistic regression, with the kind and strength of penalty chosen on validation data."""
+
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from safetensors.numpy import load_file, save_file
+from scipy import sparse
+from scipy.special import expit
+
+from adverso.evaluation.accuracy import log_loss
+from adverso.evaluation.calibration import logit
+from adverso.models.contract import Examples
+
+_FILE = "logistic.safetensors"
+_STEPS = 14
+_STEPS_WITHOUT_GAIN = 2
+
+
+class LogisticModel:
+    coefficients: np.ndarray
+    intercept: float
+
+    def __init__(self, seed: int = 0) -> None:
+        self.seed = seed
+
+    def fit(self, train: Examples, validation: Examples) -> Self:
+        """Loosen a lasso and a ridge penalty step by step, each until the validation loss stops falling."""
+        self.coefficients = np.zeros(train.inputs.shape[1], np.float32)
+        self.intercept = float(logit(np.average(train.labels, weights=train.weights)))
+        fits = []
+        for lasso in (True, False):
+            losses: list[float] = []
+            for coefficients, intercept in _path(train, lasso, self.seed):
+                risks = expit(validation.inputs @ coefficients + intercept)
+                losses.append(log_loss(validation.labels, risks, validation.weights))
+                fits.append((losses[-1], coefficients, intercept))
+                if len(losses) - np.argmin(losses) > _STEPS_WITHOUT_GAIN:
+                    break
+        if fits:
+            _, self.coefficients, self.intercept = min(fits, key=lambda fit: fit[0])
+        return self
+
+    def predict(self, inputs: sparse.csr_array) -> np.ndarray:
+        return expit(inputs @ self.coefficients + self.intercept).astype(np.float32)
+
+    def save(self, folder: Path) -> None:
+        save_file({"coefficients": self.coefficients, "intercept": np.array([self.intercept])}, folder / _FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        saved, model = load_file(folder / _FILE), cls()
+        model.coefficients, model.intercept = saved["coefficients"], float(saved["intercept"][0])
+        return model
+
+
+def _path(train: Examples, lasso: bool, seed: int) -> Iterator[tuple[np.ndarray, float]]:
+    from sklearn.exceptions import ConvergenceWarning
+    from sklearn.linear_model import LogisticRegression
+
+    inputs, weights = train.inputs.astype(np.float64), train.weights / train.weights.mean()
+    inputs.indices, inputs.indptr = sparse.safely_cast_index_arrays(inputs)  # liblinear takes 32 bits
+    steepest = np.abs(inputs.T @ (weights * (train.labels - np.average(train.labels, weights=weights)))).max(initial=0)
+    if steepest == 0:
+        return
+    if lasso:
+        # The lasso keeps no feature until C passes 1 / steepest. Scaling spares the intercept from its penalty.
+        model = LogisticRegression(l1_ratio=1, solver="liblinear", intercept_scaling=10, tol=1e-3, random_state=seed)
+        strengths = 1.7 ** np.arange(1, _STEPS + 1) / steepest
+    else:
+        model = LogisticRegression(warm_start=True, max_iter=200)
+        strengths = 3.0 ** np.arange(_STEPS) / len(weights)
+    for strength in strengths:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # an unfinished fit is judged like any other
+            model.set_params(C=strength).fit(inputs, train.labels, sample_weight=weights)
+        yield model.coef_[0].astype(np.float32), float(model.intercept_[0])

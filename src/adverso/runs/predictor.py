@@ -1,0 +1,98 @@
+"""Features, models, calibration and thresholds that were fitted together: records in, calibrated risks out."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import expit
+
+from adverso.evaluation.calibration import Calibration, logit
+from adverso.features.counts import CountFeatures
+from adverso.features.tokens import Tokenizer
+from adverso.models.catalog import MODELS
+from adverso.models.contract import Model
+from adverso.outputs import read_json, write_json
+from adverso.runs.records import Records
+
+BLEND = "blend"
+
+_FEATURES: dict[str, Any] = {"counts": CountFeatures, "tokens": Tokenizer}
+_FILE = "predictor.json"
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """What validation data said about one model, or about a blend of the models in `details["members"]`."""
+
+    calibration: Calibration
+    threshold: float
+    validation_log_loss: float
+    details: dict[str, Any]
+
+
+@dataclass
+class Predictor:
+    features: dict[str, Any] = field(default_factory=dict)
+    members: dict[str, list[Model]] = field(default_factory=dict)  # one for each split that it was validated on
+    candidates: dict[str, Candidate] = field(default_factory=dict)
+
+    @property
+    def selected(self) -> str:
+        return min(self.candidates, key=lambda name: self.candidates[name].validation_log_loss)
+
+    def predict(self, records: Records, rows: np.ndarray) -> dict[str, np.ndarray]:
+        """The calibrated risks that each loaded candidate gives some of the records' rows."""
+        inputs = {form: fitted.transform(records.read_as(form).take(rows)) for form, fitted in self.features.items()}
+        risks = {
+            name: self.candidates[name].calibration.apply(
+                mean_odds(member.predict(inputs[MODELS[name].reads]) for member in members)
+            )
+            for name, members in self.members.items()
+        }
+        blend = self.candidates.get(BLEND)
+        if blend and set(blend.details["members"]) <= set(risks):
+            risks[BLEND] = blend.calibration.apply(mean_odds(risks[name] for name in blend.details["members"]))
+        return risks
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        for fitted in self.features.values():
+            fitted.save(folder)
+        for name, members in self.members.items():
+            for number, member in enumerate(members):
+                (folder / name / str(number)).mkdir(parents=True, exist_ok=True)
+                member.save(folder / name / str(number))
+        candidates = {name: asdict(candidate) for name, candidate in self.candidates.items()}
+        # Written last, so that it marks the folder as complete.
+        write_json(folder / _FILE, {"candidates": candidates, "members": {n: len(m) for n, m in self.members.items()}})
+
+    @staticmethod
+    def is_saved(folder: Path) -> bool:
+        return (folder / _FILE).exists()
+
+    @classmethod
+    def load(cls, folder: Path, only_selected: bool = False) -> Self:
+        saved = read_json(folder / _FILE)
+        loaded = cls(candidates={name: _candidate(facts) for name, facts in saved["candidates"].items()})
+        for name in loaded.needs(loaded.selected) if only_selected else saved["members"]:
+            entry = MODELS[name]
+            folders = (folder / name / str(number) for number in range(saved["members"][name]))
+            loaded.members[name] = [entry.model_class().load(member) for member in folders]
+            if entry.reads not in loaded.features:
+                loaded.features[entry.reads] = _FEATURES[entry.reads].load(folder)
+        return loaded
+
+    def needs(self, name: str) -> Sequence[str]:
+        """The models that a candidate's risk comes from."""
+        return self.candidates[name].details["members"] if name == BLEND else [name]
+
+
+def mean_odds(probabilities: Iterable[np.ndarray]) -> np.ndarray:
+    """The mean on the logit scale, where the mean of logistic models is one logistic model."""
+    return expit(np.mean([logit(each) for each in probabilities], axis=0))
+
+
+def _candidate(facts: Mapping[str, Any]) -> Candidate:
+    return Candidate(**{**facts, "calibration": Calibration(**facts["calibration"])})

@@ -1,0 +1,72 @@
+"""The part of a store's vocabulary that a run carries, to read other stores as it read its own."""
+
+from typing import Self
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adverso.errors import AdversoError
+from adverso.features.counts import MIN_PATIENTS
+from adverso.runs.population import Population
+from adverso.settings import Settings
+from adverso.store.concept_sets import ConceptSet, concept_id_in
+from adverso.store.schema import PERSON_DOMAIN
+from adverso.store.store import Store
+
+
+class RunVocabulary(Settings):
+    known: dict[str, int | None]  # each code that a model or a concept set may use, with its OMOP id
+    known_share: float  # of the events in the run's own store
+    products: dict[str, tuple[str, ...]]  # what patients were indexed on, commonest first, with its ancestors
+
+    @classmethod
+    def of(cls, population: Population) -> Self:
+        store = population.store
+        common = store.codes.filter(pc.field("patients") >= MIN_PATIENTS)
+        codes = {*common["code"].to_pylist(), *pc.list_flatten(store.codes["ancestors"]).unique().to_pylist()}
+        for _, named in population.question:
+            codes.update(named.included, named.excluded)
+        concepts = store.concepts(pc.field("code").isin(pa.array(codes, pa.string())))
+        ids = dict(zip(concepts["code"].to_pylist(), concepts["concept_id"].to_pylist(), strict=True))
+        known = {code: ids.get(code) or concept_id_in(code) for code in sorted(codes)}
+        ordered = [code for code, patients in population.ordered().most_common() if patients >= MIN_PATIENTS]
+        ancestors = store.codes["ancestors"].take(pc.index_in(pa.array(ordered, pa.string()), store.codes["code"]))
+        products = dict(zip(ordered, ancestors.to_pylist(), strict=True))
+        return cls(known=known, known_share=_share_known(store, codes), products=products)
+
+    def reopen(self, store: Store) -> Store:
+        """The store with each concept under the code that the run knows, though one of them may lack a vocabulary."""
+        ours: dict[int, str] = {}
+        # A concept set spells each of its ids as OMOP/id too. Models know the vocabulary's code, where there is one.
+        for code, concept_id in sorted(self.known.items(), key=lambda known: concept_id_in(known[0]) is None):
+            if concept_id:
+                ours[concept_id] = code
+        concepts = store.concepts(pc.field("concept_id").isin(pa.array(list(ours), pa.int64())))
+        theirs = dict(zip(concepts["concept_id"].to_pylist(), concepts["code"].to_pylist(), strict=True))
+        spellings = {theirs.get(concept_id, f"OMOP/{concept_id}"): code for concept_id, code in ours.items()}
+        respelled = Store(store.path, {spelling: code for spelling, code in spellings.items() if spelling != code})
+        share = _share_known(respelled, set(self.known))
+        if share < self.known_share / 2:
+            raise AdversoError(
+                f"{store.manifest['source']}: the model knows the codes of only {share:.0%} of these events, so its "
+                "risks would mean nothing. Give records that are coded like those it learned from, or run the study here."
+            )
+        return respelled
+
+    def product_for(self, drug: str, store: Store, exposure: frozenset[str]) -> str:
+        """The code to assume for a drug. An ingredient stands for the product of it that was ordered most often."""
+        named = ConceptSet.checked({"ids" if drug.isdecimal() else "codes": [drug], "descendants": False}, "--assume")
+        codes = exposure.intersection(named.resolve(store).included) or set(named.resolve(store).included)
+        for product, ancestors in sorted(self.products.items(), key=lambda known: known[0] not in codes):
+            if product in codes or not exposure.isdisjoint(codes.intersection(ancestors)):
+                return product
+        examples = ", ".join(list(self.products)[:5])
+        cause = "is not in the study's exposure" if exposure.isdisjoint(codes) else "was too rare in the study"
+        raise AdversoError(f"--assume: '{drug}' {cause}. Give a drug that the model learned from, such as {examples}.")
+
+
+def _share_known(store: Store, known: set[str]) -> float:
+    codes = store.codes.filter(pc.field("domain") != PERSON_DOMAIN).select(["code", "ancestors", "events"]).to_pylist()
+    events = sum(code["events"] for code in codes)
+    rolled_up = (code for code in codes if code["code"] in known or not known.isdisjoint(code["ancestors"]))
+    return sum(code["events"] for code in rolled_up) / events if events else 1.0

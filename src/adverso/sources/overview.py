@@ -1,0 +1,99 @@
+"""The commands that look into a store: `describe` and `concepts`."""
+
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adverso.errors import AdversoError
+from adverso.outputs import PathLike
+from adverso.sources.ingest import open_data
+from adverso.store import schema
+from adverso.store.database import connect
+from adverso.store.store import Shard, Store
+
+_DOMAINS = f"""
+select domain, count(*) as events, count(distinct subject_id) as patients, min(time) as first, max(time) as last
+from events where domain <> '{schema.PERSON_DOMAIN}' group by domain
+"""
+
+_DOMAIN_TOTALS = """
+select domain, sum(events)::bigint as events, sum(patients)::bigint as patients,
+       min(first)::date::text as first_day, max(last)::date::text as last_day
+from domains group by domain order by events desc, domain
+"""
+
+_PATIENTS_UNDER_EACH = """
+with covered as (
+    select concept, code from (select code, unnest(list_append(ancestors, code)) as concept from codes)
+    where concept in (select code from found)
+), held as (
+    select distinct subject_id, unnest([code, source_code]) as code from events
+    where code in (select code from covered) or source_code in (select code from covered)
+)
+select concept as code, count(distinct subject_id) as patients from held join covered using (code) group by concept
+"""
+
+_RANKED = """
+select f.code, f.concept_id, f.name, f.domain, coalesce(t.patients, 0)::bigint as patients
+from found f left join (select code, sum(patients) as patients from counts group by code) t using (code)
+order by patients desc, length(f.name), f.code limit ?
+"""
+
+
+def describe(data: PathLike) -> dict[str, Any]:
+    """What a store holds: its patients, their split, events by domain, and the ledger of the import."""
+    with open_data(data) as store:
+        connection = connect()
+        connection.register("domains", pa.concat_tables(store.map("Counting events", _count_domains)))
+        parts = {part["values"]: part["counts"] for part in pc.value_counts(store.subjects["split"]).to_pylist()}
+        return {
+            **store.summary(),
+            "codes": store.codes.num_rows,
+            "splits": {part: parts.get(part, 0) for part in schema.MEDS_SPLITS},
+            "domains": connection.sql(_DOMAIN_TOTALS).to_arrow_table().to_pylist(),
+            "ledger": store.ledger,
+        }
+
+
+def concepts(data: PathLike, words: str, *, limit: int = 30) -> list[dict[str, Any]]:
+    """The concepts whose name, code or id has all the words, commonest first.
+
+    `patients` counts everyone whom a study would match: those with the concept or any of its descendants.
+    """
+    if not words.split() or limit < 1:
+        raise AdversoError("concepts: give at least one word to look for, and a limit of 1 or more.")
+    with open_data(data) as store:
+        found = _search(store, words.lower().split())
+
+        def count_patients(shard: Shard) -> pa.Table:
+            connection = shard.connect()
+            connection.register("found", found)
+            connection.register("codes", store.codes)
+            return connection.sql(_PATIENTS_UNDER_EACH).to_arrow_table()
+
+        connection = connect()
+        connection.register("found", found)
+        connection.register("counts", pa.concat_tables(store.map("Counting patients", count_patients)))
+        return connection.sql(_RANKED, params=[limit]).to_arrow_table().to_pylist()
+
+
+def _count_domains(shard: Shard) -> pa.Table:
+    return shard.connect().sql(_DOMAINS).to_arrow_table()
+
+
+def _search(store: Store, words: list[str]) -> pa.Table:
+    """Matches in the vocabulary, and among the codes in use that it lacks."""
+
+    def has_words(*columns: pc.Expression) -> pc.Expression:
+        text = pc.utf8_lower(pc.binary_join_element_wise(*columns, " ", null_handling="replace"))
+        matches = pc.scalar(True)
+        for word in words:
+            matches &= pc.match_substring(text, word)
+        return matches
+
+    code = pc.field("code")
+    known = store.concepts(has_words(pc.field("name"), code, pc.field("concept_id").cast("string")))
+    others = store.codes.filter(has_words(pc.field("description"), code) & ~code.isin(known["code"]))
+    columns = [pa.nulls(others.num_rows, pa.int64()), others["code"], others["description"], others["domain"]]
+    return pa.concat_tables([known, pa.table(columns, schema=schema.CONCEPTS)])
