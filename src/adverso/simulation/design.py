@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 import yaml
+from pydantic import Field
 
 from adverso.settings import Settings
 from adverso.simulation.vocabulary import Vocabulary, data_file
@@ -19,8 +20,8 @@ class Problem(Settings):
     share: float
     per_decade: float = 0.0
     diagnoses: tuple[str, ...]
-    drugs: dict[str, float] = {}
-    labs: dict[str, float] = {}
+    drugs: dict[str, float] = Field(default_factory=dict)
+    labs: dict[str, float] = Field(default_factory=dict)
     procedures: tuple[str, ...] = ()
 
 

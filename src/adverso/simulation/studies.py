@@ -26,17 +26,18 @@ def plant_study(
     orders = records.add(visit, product, day=people.index[patient], days_supply=study.days_supply)
     _plant_pairs(design, study, orders, people, records, rng)
     risk = true_risk(study, orders, people, records, vocabulary)
-    outcome_day = _draw_outcome_day(orders["day"], risk, rng)
+    only_billed = _plant_billed_outcomes(design, study, visit, records, rng)
+    outcome_day = np.where(only_billed, NEVER, _draw_outcome_day(orders["day"], risk, rng))
     _record_outcomes(design, study, orders, outcome_day, records, rng)
     _continue_treatment(study, orders, outcome_day, records, rng)
     _plant_decoys(design, study, orders, records, rng)
-    unclear = _plant_unclear_outcomes(design, study, orders, people, records, rng)
+    earlier = _plant_earlier_outcomes(design, study, orders, people, records, rng)
     return {
         "patient": patient,
         "minute": prediction_minute(orders),
         "risk": risk,
         "outcome_day": outcome_day,
-        "eligible": ~unclear & (orders["day"] - people.start[patient] >= WASHOUT_DAYS),
+        "eligible": ~earlier & ~only_billed & (orders["day"] - people.start[patient] >= WASHOUT_DAYS),
     }
 
 
@@ -103,16 +104,21 @@ def _plant_decoys(design: Design, study: Study, orders: Columns, records: Record
         records.add(records.add_visits(orders["patient"][rows], day), design.vocabulary[key])
 
 
-def _plant_unclear_outcomes(
+def _plant_billed_outcomes(
+    design: Design, study: Study, visit: np.ndarray, records: Records, rng: np.random.Generator
+) -> np.ndarray:
+    """Outcomes whose only trace is a code billed to the index stay. Returns who has one."""
+    billed = records.is_stay(visit) & (rng.random(len(visit)) < _ONLY_BILLED)
+    records.add(visit[billed], rng.choice(design.vocabulary.rows(study.outcomes), billed.sum()), billed=True)
+    return billed
+
+
+def _plant_earlier_outcomes(
     design: Design, study: Study, orders: Columns, people: Population, records: Records, rng: np.random.Generator
 ) -> np.ndarray:
-    """Outcomes before the order, or only billed to its stay. Returns whom a cohort must leave out for them."""
-    outcomes, visit, size = design.vocabulary.rows(study.outcomes), orders["visit"], len(orders["visit"])
-    earlier = rng.random(size) < _EARLIER_OUTCOME
+    """Outcomes before the index visit. Returns who has one."""
+    earlier = rng.random(len(orders["visit"])) < _EARLIER_OUTCOME
     patient = orders["patient"][earlier]
-    day = rng.integers(people.start[patient], records.visits["day"][visit[earlier]])
-    records.add(records.add_visits(patient, day), rng.choice(outcomes, len(day)))
-    diagnosed = records.events["visit"][np.isin(records.events["concept"], outcomes)]
-    billed = records.is_stay(visit) & ~np.isin(visit, diagnosed) & (rng.random(size) < _ONLY_BILLED)
-    records.add(visit[billed], rng.choice(outcomes, billed.sum()), billed=True)
-    return earlier | billed
+    day = rng.integers(people.start[patient], records.visits["day"][orders["visit"][earlier]])
+    records.add(records.add_visits(patient, day), rng.choice(design.vocabulary.rows(study.outcomes), len(day)))
+    return earlier
