@@ -1,7 +1,7 @@
 """Test a training's predictors once, and gather everything that `metrics.json` and the report say."""
 
 from datetime import date
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -67,16 +67,23 @@ def results(
             }
             for name, candidate in shipped.candidates.items()
         },
-        "comparisons": compare(labels, {name: _arrays(table)[1] for name, table in tested.items()}, patients),
+        "comparisons": compare(labels, {name: _arrays(table).risks for name, table in tested.items()}, patients),
         "selection": _selection(test, predictors[:-1], study.seed),
     }
 
 
-def _arrays(predictions: pa.Table) -> tuple[np.ndarray, ...]:
-    """Labels, risks, alerts, weights and patients."""
-    names = ("label", "probability", "predicted", "weight")
-    patients = predictions["subject_id"].combine_chunks().dictionary_encode().indices
-    return (*(predictions[name].to_numpy().astype(float) for name in names), patients.to_numpy())
+class _Arrays(NamedTuple):
+    labels: np.ndarray
+    risks: np.ndarray
+    alerts: np.ndarray
+    weights: np.ndarray
+    patients: np.ndarray
+
+
+def _arrays(predictions: pa.Table) -> _Arrays:
+    numbers = (predictions[name].to_numpy().astype(float) for name in ("label", "probability", "predicted", "weight"))
+    patients = predictions["subject_id"].combine_chunks().dictionary_encode().indices.to_numpy()
+    return _Arrays._make([*numbers, patients])
 
 
 def _selection(test: pa.Table, folds: list[Predictor], seed: int) -> dict[str, Any] | None:
@@ -103,6 +110,7 @@ def _describe_patients(population: Population) -> list[dict[str, Any]]:
     columns = {
         "Age in years": tallies.person("age"),
         "Female": tallies.person("female") == 1,
+        "Male": tallies.person("female") == 0,
         "Events on record before the order": counts.sum(axis=1),
     }
     diagnoses = {Key(code) for code in store.codes.filter(pc.field("domain") == "condition")["code"].to_pylist()}

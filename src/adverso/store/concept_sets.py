@@ -7,7 +7,7 @@ from typing import Annotated, Any, Self
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from adverso.settings import Settings, as_list
 from adverso.store.store import Store
@@ -68,6 +68,13 @@ class ConceptSet(Settings):
         if not isinstance(given, Mapping | ConceptSet):
             raise ValueError("say what the values are: {ids: [1118084]} or {codes: [RxNorm/140587]}.")
         return given
+
+    @field_validator("codes", mode="before")
+    @classmethod
+    def _refuse_numbers(cls, codes: Any) -> Any:
+        if any(isinstance(code, int | float) for code in (codes if isinstance(codes, list) else [codes])):
+            raise ValueError("a code was read as a number. Put it in quotes or, if it is an OMOP id, under 'ids'.")
+        return codes
 
     @model_validator(mode="after")
     def _refuse_empty_sets(self) -> Self:

@@ -33,23 +33,15 @@ def affordable_epochs(network: Network, lengths: np.ndarray, tokens: int, least:
     return float(np.clip(tokens / cost, least, most))
 
 
-def plan(
-    network: Network,
-    settings: TrajectorySettings,
-    epochs: float,
-    steps_per_epoch: int,
-    *,
-    checks: int,
-    least_steps: int,
-) -> Plan:
-    """A plan with about `checks` checks, and more where an epoch or a thousand steps would pass without one."""
-    steps = math.ceil(epochs * steps_per_epoch)
+def plan(network: Network, settings: TrajectorySettings, epochs: float, epoch_steps: int, *, fine_tuning: bool) -> Plan:
+    """Fine-tuning takes half the rate and twice the checks, since few labels are soon learned by heart."""
+    steps, care = math.ceil(epochs * epoch_steps), 2 if fine_tuning else 1
     return Plan(
         steps=steps,
-        learning_rate=settings.learning_rate or network.size.learning_rate,
-        steps_per_check=min(math.ceil(steps / checks), steps_per_epoch, 1000),
+        learning_rate=settings.learning_rate or network.size.learning_rate / care,
+        steps_per_check=min(math.ceil(steps / (8 * care)), epoch_steps, 1000),
         patience=4,
-        least_steps=least_steps,
+        least_steps=min(steps // 2, 1000),
         minutes=settings.minutes,
         bfloat16=gains_from_bfloat16(network.device, network.size.width),
     )

@@ -42,7 +42,7 @@ def pretrain_network(
     task = Pretraining(predictor, histories, held_out)
     lengths = task.pieces.lengths
     epochs = settings.pretraining_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 1, 6)
-    plan = budget.plan(network, settings, epochs, task.steps_per_epoch, checks=8, least_steps=0)
+    plan = budget.plan(network, settings, epochs, task.steps_per_epoch, fine_tuning=False)
     outcome = train_network(predictor, task, plan, seed=seed, work=work)
     network.cpu()
     return outcome

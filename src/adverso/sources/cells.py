@@ -1,0 +1,176 @@
+"""SQL that turns a table's cells into ids, times, numbers and text. Each tries the usual spelling first."""
+
+from collections.abc import Iterator
+
+import duckdb
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adverso.errors import AdversoError
+from adverso.sources.tables import NULL_WORDS, Table
+
+_CLOCK = r"[ T,]+(\d{1,2}:\d\d(?::\d\d(?:\.\d{1,6})?)?)\d* *([AP]M)? *(?:[A-Z]{1,5})?(?:[+-][\d:]+)?$"
+_DATES = ["%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%d%b%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"]
+_DAY_FIRST, _MONTH_FIRST = "%d-%m-%Y", "%m-%d-%Y"
+_YEAR_LAST = r"^\s*\d\d?[-/.]\d\d?[-/.]\d{4}"
+_NULL_WORDS = "', '".join(NULL_WORDS)
+_SPACES = r"[\s\x{a0}\x{202f}\x{200b}\x{feff}]"
+
+MACROS = rf"""
+create macro tidy(x) as nullif(regexp_replace(x, '^{_SPACES}+|{_SPACES}+$', '', 'g'), '');
+create macro is_nothing(x) as coalesce(tidy(x) in ('{_NULL_WORDS}'), true);
+
+-- Ids stay text, so that none passes through a float. R writes round ones as 1e+05; 1.23E+17 has lost digits.
+create macro tidy_id(x) as case
+    when is_nothing(x) then null
+    when regexp_full_match(x, '\d(\.\d+)?e\+(0\d|1[0-4])') then x::double::bigint::varchar
+    when regexp_full_match(x, '-?\d{{1,3}}([,. ]\d{{3}})+') then regexp_replace(x, '[,. ]', '', 'g')
+    else regexp_replace(tidy(x), '^(-?\d+)[.,]0+$', '\1') end;
+create macro is_rounded(x) as regexp_full_match(x, '-?\d([.,]\d+)?[eE]\+\d+');
+create macro text_id(x) as case when not is_nothing(x::varchar) then (hash(x) >> 1)::bigint end;
+create macro whole_number(x) as case when regexp_full_match(x, '-?\d+') then try_cast(x as bigint) end;
+
+-- A time that can't be read becomes the year 1. DuckDB itself reads 12/01/20 as the year 12, and takes PM for a zone.
+create macro is_unreadable(t) as t < timestamp '1000-01-01';
+create macro clock_of(x) as case when not contains(x, ':') then time '00:00' else try_strptime(
+    trim(regexp_extract(x, '{_CLOCK}', 1) || ' ' || regexp_extract(x, '{_CLOCK}', 2)),
+    ['%H:%M:%S', '%H:%M', '%H:%M:%S.%f', '%I:%M:%S %p', '%I:%M %p', '%I:%M:%S.%f %p'])::time end;
+create macro spelled_time(x, dates) as
+    try_strptime(regexp_replace(regexp_replace(x, '{_CLOCK}|Z$', ''), '[/., ]+', '-', 'g'), dates)::date + clock_of(x);
+create macro to_time(x, dates) as case when x is not null then coalesce(
+    case when not contains(x, 'M') and not contains(x, 'm') then try_cast(x as timestamp) end,
+    case when not is_nothing(x) then coalesce(spelled_time(upper(tidy(x)), dates), timestamp '0001-01-01') end) end;
+
+create macro finite(number) as case when isfinite(number) then number end;
+create macro ungrouped(x) as replace(regexp_replace(x, '(\d)[ ''’\x{{a0}}\x{{202f}}](\d{{3}})', '\1\2', 'g'), '−', '-');
+create macro point_number(x) as finite(try_cast(case
+    when regexp_full_match(x, '[-+]?[1-9]\d{{0,2}}((,\d{{3}})+\.\d+|(,\d{{3}}){{2,}})') then replace(x, ',', '')
+    when not regexp_full_match(x, '[-+]?[1-9]\d{{0,2}},\d{{3}}') then replace(x, ',', '.') end as double));
+create macro grouped_number(x) as finite(try_cast(
+    case when regexp_matches(x, ',\d{{3}}\b') then replace(x, ',', '') else x end as double));
+create macro comma_number(x) as finite(try_cast(replace(replace(x, '.', ''), ',', '.') as double));
+"""
+
+# How many cells of a column are certain to have a decimal comma or a decimal point, and how many could have either.
+_MARKS = r"""
+select count(*) filter (regexp_matches(x, ',\d+$') and not regexp_full_match(x, '[1-9]\d{0,2}(,\d{3})+')),
+       count(*) filter (regexp_matches(x, '\.\d+$') and not regexp_full_match(x, '[1-9]\d{0,2}(\.\d{3})+')
+                        or regexp_matches(x, ',.*,')),
+       count(*) filter (regexp_full_match(x, '[1-9]\d{0,2},\d{3}'))
+from (select regexp_extract(ungrouped("{column}"), '^[<>=≤≥ +-]*([\d.,]+) *$', 1) as x from batch)
+"""
+_HAS_COMMA = r"^[<>=≤≥ +-]*[\d. ]*,[\d.,]+ *$"
+
+
+class Cells:
+    """Expressions over one table. A column that it lacks is null, and only the columns asked for are parsed."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, table: Table) -> None:
+        self.database, self.table = database, table
+        self.used: set[str] = set()
+        self._dates: list[str] | None = None
+
+    def raw(self, column: str) -> str:
+        if column not in self.table.columns:
+            return "null::varchar"
+        self.used.add(column)
+        return f'batch."{column}"'
+
+    def text(self, column: str) -> str:
+        return f"tidy({self.raw(column)}::varchar)"
+
+    def id(self, column: str) -> str:
+        cell = self.raw(column)
+        if pa.types.is_floating(kind := self._type(column)):
+            exact = 2 ** (53 if kind == pa.float64() else 24)
+            return f"case when abs({cell}) < {exact} then {cell}::bigint::varchar else printf('%e', finite({cell})) end"
+        cell += "::varchar"
+        untidy = " or ".join(f"contains({cell}, '{mark}')" for mark in ".,+ ")
+        return f"case when {cell} < '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"
+
+    def integer(self, column: str) -> str:
+        return f"whole_number({self.id(column)})"
+
+    def time(self, column: str) -> str:
+        if column not in self.table.columns or pa.types.is_temporal(self._type(column)):
+            return f"{self.raw(column)}::timestamp"
+        return f"to_time({self.raw(column)}::varchar, {self._date_formats(column)})"
+
+    def number(self, column: str, part: str = "{}") -> str:
+        """The number in a cell, or in the `part` of it that an expression with `{}` for the cell picks out."""
+        cell = part.format(f"{self.raw(column)}::varchar")
+        if part == "{}" and pa.types.is_floating(self._type(column)):
+            return f"finite({self.raw(column)}::double)"
+        style = self._number_style(column)
+        slow = f"{style}_number(ungrouped(tidy({cell})))"
+        usual = "null" if style == "comma" else f"try_cast({cell} as double)"
+        return f"case when {cell} is not null then coalesce({usual}, {slow}) end"
+
+    def each(self, query: str, *, again: bool = False) -> Iterator[pa.Table]:
+        """Run a query on each batch of rows, which it finds under the name `batch`."""
+        for batch in self.table.batches(self.used, again=again):
+            yield self.database.register("batch", batch).sql(query).to_arrow_table()
+
+    def collect(self, query: str) -> pa.Table:
+        """Those rows of a query that have no `problem`. The ledger gets the others."""
+        empty = self.table.head.slice(0, 0).append_column("position", pa.array([], pa.int64()))
+        parts = [*self.each(query)] or [self.database.register("batch", empty).sql(query).to_arrow_table()]
+        return self.table.account.sift(pa.concat_tables(parts))
+
+    def is_empty_row(self) -> str:
+        return " and ".join(f"{self.text(column)} is null" for column in sorted(self.used))
+
+    def row_digest(self) -> str:
+        """A number that two rows share only if all their cells are equal."""
+        columns = [column for column in self.table.columns if column and self.table.columns.count(column) == 1]
+        return f"(md5_number(row({', '.join(map(self.raw, columns))})::varchar) % {2**63})::bigint"
+
+    def _type(self, column: str) -> pa.DataType:
+        return self.table.head[column].type if column in self.table.columns else pa.null()
+
+    def _head_has(self, column: str, pattern: str) -> bool:
+        if column not in self.table.columns or pa.types.is_nested(self._type(column)):
+            return False
+        return bool(pc.any(pc.match_substring_regex(self.table.head[column].cast(pa.string()), pattern)).as_py())
+
+    def _survey(self, columns: list[str], query: str) -> list[bool]:
+        """For each count that a query makes, whether it is above zero anywhere in the table."""
+        batches = self.table.batches(columns, again=True)
+        counts = [self.database.register("batch", batch).sql(query).fetchall()[0] for batch in batches]
+        return [any(each) for each in zip(*counts, strict=True)]
+
+    def _date_formats(self, column: str) -> list[str]:
+        """Where dates end in the year, the table's own dates must show whether day or month comes first."""
+        if self._dates is None:
+            columns = [each for each in self.table.head.column_names if self._head_has(each, _YEAR_LAST)]
+            if column not in columns:
+                return _DATES
+            dates = ", ".join(f'upper(tidy("{each}"))' for each in columns)
+            day, month = (f"spelled_time(x, ['{order}'])" for order in (_DAY_FIRST, _MONTH_FIRST))
+            day_first, month_first = self._survey(
+                columns,
+                f"""select count(*) filter (d is not null and m is null), count(*) filter (m is not null and d is null)
+                from (select {day} d, {month} m from (select distinct unnest([{dates}]) x from batch))""",
+            )
+            if day_first == month_first:
+                cause = "some dates put the day first and some the month" if day_first else "dates like 01/02/2024"
+                raise AdversoError(
+                    f"{self.table.path}, column {column}: {cause}{'' if day_first else ' could be day or month first'}. "
+                    "Write dates like 2024-03-31."
+                )
+            self._dates = [*_DATES, _DAY_FIRST if day_first else _MONTH_FIRST]
+        return self._dates
+
+    def _number_style(self, column: str) -> str:
+        """`point`, `grouped` (1,234.5) or `comma` (1.234,5), as the column's own numbers show."""
+        if not self._head_has(column, _HAS_COMMA):
+            return "point"
+        comma, point, either = self._survey([column], _MARKS.replace("{column}", column))
+        if comma != point:
+            return "comma" if comma else "grouped"
+        if either:
+            raise AdversoError(
+                f"{self.table.path}, column {column}: in numbers like 1,234 the comma could mark decimals or "
+                "thousands. Write them with a decimal point and no comma."
+            )
+        return "point"

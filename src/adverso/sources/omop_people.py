@@ -1,0 +1,110 @@
+"""OMOP's person, death and observation_period tables."""
+
+import duckdb
+import pyarrow as pa
+
+from adverso.errors import AdversoError
+from adverso.sources import ledger
+from adverso.sources.cells import Cells
+from adverso.sources.omop_concepts import SEXES
+from adverso.sources.tables import Table
+from adverso.store import schema
+
+_SEX_WORDS = {"m": "male", "male": "male", "f": "female", "female": "female"}
+
+# The year is the required field, so a birth_datetime in another year is a placeholder.
+_PEOPLE = f"""
+select source_id, death_time,
+       case when day is null and year(born) = coalesce(year, year(born)) and not is_unreadable(born) then born::date
+            when year between 1000 and 2999 then coalesce(try(make_date(year, month, day)),
+                                                          try(make_date(year, month, 1)), make_date(year, 1, 1))
+       end as birth,
+       coalesce(map {SEXES}[sex_id], map {_SEX_WORDS}[lower(sex_text)]) as sex,
+       coalesce(race.name, race_text, 'OMOP/' || race_id) as race,
+       coalesce(ethnicity.name, ethnicity_text, 'OMOP/' || ethnicity_id) as ethnicity
+from persons
+left join (select source_id, min(time) as death_time from deaths group by all) using (source_id)
+left join concepts race on race.concept_id = race_id
+left join concepts ethnicity on ethnicity.concept_id = ethnicity_id
+"""
+
+
+def read_people(database: duckdb.DuckDBPyConnection, person: Table, death: Table | None) -> pa.Table:
+    """The people as the writer takes them. Needs the table `concepts`."""
+    database.register("persons", _persons(Cells(database, person)))
+    no_deaths = pa.schema([("source_id", pa.string()), ("time", schema.TIME)]).empty_table()
+    database.register("deaths", _deaths(Cells(database, death)) if death else no_deaths)
+    return database.sql(_PEOPLE).to_arrow_table()
+
+
+def read_periods(database: duckdb.DuckDBPyConnection, table: Table | None) -> pa.Table:
+    if table is None:
+        return schema.PERIODS.empty_table()
+    cells = Cells(database, table)
+    periods = cells.collect(
+        f"""select subject_id, time::date as start_date, given_end::date as end_date, position,
+            case {_row_problems("subject_id")} when is_unreadable(given_end) then '{ledger.BAD_END}'
+                 when given_end::date < time::date then 'ends before it starts' end as problem
+        from (select {cells.id("person_id")} as source_id, {cells.time("observation_period_start_date")} as time,
+                     {cells.time("observation_period_end_date")} as given_end, position from batch)
+        left join known_subjects using (source_id)"""
+    )
+    table.account.require_readable()
+    return periods.drop_columns("position")
+
+
+def _row_problems(match: str) -> str:
+    """Branches of a `case` for a row with a `source_id` and a `time`, whose `match` is null for an unknown person."""
+    return f"""when source_id is null then if(time is null, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
+        when {match} is null then if(is_rounded(source_id), '{ledger.ROUNDED_ID}', '{ledger.UNKNOWN_PERSON}')
+        when time is null then '{ledger.NO_TIME}' when is_unreadable(time) then '{ledger.BAD_TIME}'"""
+
+
+def _persons(cells: Cells) -> pa.Table:
+    traits = ", ".join(
+        f"nullif({cells.integer(f'{column}_concept_id')}, 0) as {name}_id, "
+        f"{cells.text(f'{column}_source_value')} as {name}_text"
+        for name, column in (("sex", "gender"), ("race", "race"), ("ethnicity", "ethnicity"))
+    )
+    birth = ", ".join(f'{cells.integer(f"{part}_of_birth")} as "{part}"' for part in ("year", "month", "day"))
+    rows = cells.collect(
+        f"""select {cells.id("person_id")} as source_id, {traits}, {birth}, {cells.time("birth_datetime")} as born,
+            position, case when source_id is null then if({cells.is_empty_row()}, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
+                           when is_rounded(source_id) then '{ledger.ROUNDED_ID}'
+                           when lower(source_id) = 'person_id' then 'header repeated' end as problem from batch"""
+    )
+    table = cells.table
+    table.account.require_readable()
+    persons = (
+        cells.database.register("batch", rows)
+        .sql("select * exclude (position), min(position) as position from batch group by all")
+        .to_arrow_table()
+    )
+    table.account.withdraw(ledger.REPEAT, len(rows) - len(persons))
+    if not len(persons):
+        raise AdversoError(f"{table.path}: the table has no rows. Export it again.")
+    if (
+        clash := cells.database.register("batch", persons)
+        .sql("select min(position) + 1, max(position) + 1 from batch group by source_id having count(*) > 1 order by 1")
+        .limit(1)
+        .fetchall()
+    ):
+        raise AdversoError(
+            f"{table.path}: rows {clash[0][0]:,} and {clash[0][1]:,} under the header have the same person_id and differ in "
+            "birth, sex, race or ethnicity. Keep one row for each person."
+        )
+    return persons
+
+
+def _deaths(cells: Cells) -> pa.Table:
+    deaths = cells.collect(
+        f"""select source_id, time, position, case {_row_problems("person")}
+                when is_placeholder(time) then 'placeholder date' end as problem
+        from (select *, agreed_time(day, if(is_unreadable(moment) and day is not null, null, moment)) as time
+              from (select {cells.id("person_id")} as source_id, {cells.time("death_date")} as day,
+                           {cells.time("death_datetime")} as moment, position from batch))
+        left join (select source_id, true as person from persons) using (source_id)"""
+    )
+    cells.table.account.require_readable()
+    cells.table.account.withdraw("another death of the same person", len(deaths) - len(deaths["source_id"].unique()))
+    return deaths

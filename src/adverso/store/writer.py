@@ -1,0 +1,236 @@
+"""Write a store from standard tables, whatever the source. Events wait on disk, so they need not fit in memory."""
+
+import hashlib
+import math
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from adverso import __version__
+from adverso.errors import AdversoError
+from adverso.outputs import Draft, write_json, write_manifest
+from adverso.progress import Progress
+from adverso.store import schema
+from adverso.store.patients import digests, splits
+from adverso.store.shard_file import ShardSummary, write_shard
+from adverso.store.times import observation_periods
+
+EVENTS_A_SHARD = 1_500_000
+_MOST_SHARDS_AT_ONCE = 3  # each takes some 400 MB
+
+# `position` numbers the source's rows. `known_at` and `end_known_at` are those of the row alone, before any billing.
+_STAGED = pa.schema(
+    [
+        ("position", pa.int64()),
+        ("kind", pa.int32()),
+        *map(schema.EVENTS.field, ("subject_id", "time", "known_at", "end_time", "end_known_at")),
+        *map(schema.EVENTS.field, ("visit_id", "value", "dose")),
+    ]
+)
+
+_PERSON_EVENTS = f"""
+select subject_id, shard, time, known_from(time) as known_at, code from (
+    select subject_id, shard,
+           unnest([null, null, null, birth::timestamp, death_time]) as time,
+           unnest(['GENDER//' || sex, 'RACE//' || race, 'ETHNICITY//' || ethnicity,
+                   if(birth is null, null, '{schema.BIRTH_CODE}'), if(death is null, null, '{schema.DEATH_CODE}')]) as code
+    from people
+) where code is not null order by subject_id, code
+"""
+
+_KINDS = f"""
+select * exclude (kind), domain = 'visit' as visit, domain <> '{schema.PERSON_DOMAIN}' as contact,
+       code in {schema.INPATIENT_CODES} as inpatient,
+       hash(code, source_code, domain, origin, billed, text_value, operator, unit, route) as digest
+from (
+    from given_kinds
+    union all by name
+    select kind, code, '{schema.PERSON_DOMAIN}' as domain, 'table' as origin, false as billed, false as prescribed
+    from person_kinds
+) order by kind
+"""
+
+_CODES = """
+with used as (select code, sum(patients) as patients, sum(events) as events from counts group by code),
+domains as (
+    select code, min(domain) as domain from (select unnest([code, source_code]) as code, domain from kinds) group by code
+),
+names as (select code, arg_min(name, concept_id) as description from concepts semi join used using (code) group by code),
+above as (
+    select code, list_sort(list(ancestor)) as ancestors, list_sort(list(ancestor) filter (parent)) as parent_codes
+    from (select code, ancestor, bool_or(parent) as parent from ancestors where ancestor <> code group by all)
+    group by code
+)
+select code, description, coalesce(parent_codes, []) as parent_codes, coalesce(ancestors, []) as ancestors, domain,
+       patients, events
+from used join domains using (code) left join names using (code) left join above using (code) order by code
+"""
+
+
+@dataclass(frozen=True)
+class Records:
+    """What a source has to say once its events are staged.
+
+    By then it has also made two tables in the writer's database: `concepts`, with the columns of `schema.CONCEPTS`,
+    and `ancestors` (code, ancestor, parent), where `parent` marks the nearest.
+    """
+
+    format: str
+    # kind, code, source_code, domain, origin, billed, prescribed, text_value, operator, unit, route, and a value for
+    # events that have none of their own
+    kinds: pa.Table
+    periods: pa.Table  # the columns of `schema.PERIODS`; they may overlap, and an end may be null
+    synthetic: bool
+    ledger: list[dict[str, Any]]
+    notes: list[str]
+
+
+class StoreWriter:
+    """Takes the people, then batches of their events, and last the rest of the records."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, draft: Draft, people: pa.Table, events: int) -> None:
+        """`people` has source_id, birth, death_time, sex, race and ethnicity; `events` is an estimate.
+
+        The database gains `known_subjects` (source_id, subject_id, shard).
+        """
+        self.database, self._draft = database, draft
+        self._shards = max(1, min(len(people), math.ceil(events / EVENTS_A_SHARD)))
+        self._dropped = [np.zeros(0, np.int64)]
+        self._integer_ids, subject_ids = _subject_ids(database, people["source_id"])
+        people = people.append_column("subject_id", subject_ids).sort_by("subject_id")
+        people = people.append_column("shard", pa.array(np.arange(len(people), dtype=np.int32) % self._shards))
+        people = people.append_column("split", pa.array(splits(people["source_id"].to_pylist()), pa.string()))
+        database.register("given_people", people).execute(
+            """create table people as select *, death_time::date as death from given_people;
+            create view known_subjects as select source_id, subject_id, shard from people"""
+        )
+        for shard in range(self._shards):
+            self._staging(shard).write_bytes(_STAGED.serialize())
+
+    def add(self, events: pa.Table) -> None:
+        """Stage events that have a `shard` and the staged columns, and come after all earlier ones in `position`."""
+        shards = events["shard"].to_numpy()
+        rows = events.select(_STAGED.names).cast(_STAGED).combine_chunks()
+        if len(rows):
+            order = np.argsort(rows["position"].to_numpy(), kind="stable")
+            order = order[np.argsort(shards[order].astype(np.uint16), kind="stable")]
+            parts = np.split(order, np.cumsum(np.bincount(shards))[:-1])
+            for shard, part in enumerate(parts):
+                with self._staging(shard).open("ab") as file:  # one at a time: systems limit the files kept open
+                    file.write(rows.to_batches()[0].take(part).serialize())
+
+    def drop(self, positions: np.ndarray) -> None:
+        """Take back staged events."""
+        self._dropped.append(positions)
+
+    def finish(self, records: Records, source: str) -> dict[str, Any]:
+        """Write all files, and return the facts in the manifest."""
+        for folder in ("data", "metadata"):
+            (self._draft.result / folder).mkdir()
+        kinds = self._add_person_events(records.kinds)
+        summaries = self._write_shards(kinds)
+        self.database.register("kinds", kinds)
+        self.database.register("counts", pa.concat_tables(summary.counts for summary in summaries))
+        self.database.register("contacts", pa.concat_tables(summary.contacts for summary in summaries))
+        self.database.execute("create table subjects as from people left join contacts using (subject_id)")
+        periods, ends_at_last_contact = observation_periods(self.database, records.periods)
+        self._write_metadata(source)
+        write_json(self._draft.result / schema.LEDGER_FILE, records.ledger)
+        facts = {
+            "id": self._content_id(summaries),
+            "shards": self._shards,
+            "patients": sum(self.database.sql("select count(*) from subjects").fetchall()[0]),
+            "events": sum(summary.events for summary in summaries),
+            "source": source,
+            "format": records.format,
+            "extract_date": pc.max(periods["end_date"]).as_py().isoformat(),
+            "integer_ids": self._integer_ids,
+            "synthetic": records.synthetic,
+            "ends_at_last_contact": ends_at_last_contact,
+            "notes": records.notes,
+        }
+        write_manifest(self._draft.result, "store", schema.FORMAT_VERSION, **facts)
+        return facts
+
+    def _staging(self, shard: int) -> Path:
+        return self._draft.work / f"{shard}.arrows"
+
+    def _add_person_events(self, kinds: pa.Table) -> pa.Table:
+        """Stage birth, death, sex, race and ethnicity. Returns all kinds, theirs included."""
+        events = self.database.sql(_PERSON_EVENTS).to_arrow_table()
+        codes = pc.dictionary_encode(events["code"].combine_chunks())
+        numbers = np.arange(len(kinds), len(kinds) + len(codes.dictionary), dtype=np.int32)
+        own = {name: events[name] for name in events.column_names}
+        own |= {"kind": numbers[codes.indices.to_numpy()], "position": np.arange(-len(events), 0)}
+        self.add(pa.table({field.name: pa.nulls(len(events), field.type) for field in _STAGED} | own))
+        self.database.register("person_kinds", pa.table({"kind": numbers, "code": codes.dictionary}))
+        return self.database.register("given_kinds", kinds).sql(_KINDS).to_arrow_table()
+
+    def _write_shards(self, kinds: pa.Table) -> list[ShardSummary]:
+        dropped = pa.array(np.concatenate(self._dropped))
+        progress = Progress("Writing shards", self._shards)
+
+        def write(shard: int) -> ShardSummary:
+            with self.database.cursor() as database:
+                path = self._draft.result / schema.SHARD_FILE.format(index=shard)
+                summary = write_shard(database, _take_staged(self._staging(shard), dropped), kinds, path)
+            progress.advance()
+            return summary
+
+        with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_SHARDS_AT_ONCE)) as threads:
+            return list(threads.map(write, range(self._shards)))
+
+    def _write_metadata(self, source: str) -> None:
+        self.database.execute(f"create table codes as {_CODES}")
+        meds_split = " ".join(f"when '{ours}' then '{theirs}'" for ours, theirs in schema.MEDS_SPLITS.items())
+        meds_columns = pa.schema(map(schema.SUBJECTS.field, ("subject_id", "split")))
+        for file, columns, query in (
+            (schema.SUBJECTS_FILE, schema.SUBJECTS, "from subjects order by subject_id"),
+            (schema.SPLITS_FILE, meds_columns, f"select subject_id, case split {meds_split} end as split from people"),
+            (schema.PERIODS_FILE, schema.PERIODS, "from periods"),
+            (schema.CODES_FILE, schema.CODES, "from codes"),
+            (schema.CONCEPTS_FILE, schema.CONCEPTS, "from concepts"),
+        ):
+            with pq.ParquetWriter(self._draft.result / file, columns) as parquet:
+                for batch in self.database.sql(query).to_arrow_reader(250_000):
+                    parquet.write_batch(batch.select(columns.names).cast(columns))
+        about = {"dataset_name": source, "etl_name": "adverso", "etl_version": __version__, "meds_version": "0.4.1"}
+        write_json(self._draft.result / schema.DATASET_FILE, about)
+
+    def _content_id(self, summaries: list[ShardSummary]) -> str:
+        """Sums of hashes, which depend neither on the order of rows nor on the number of shards."""
+        sums = self.database.sql(
+            """select (select sum(hash(source_id)) from subjects), (select sum(hash(*columns(*))) from periods),
+                      (select sum(hash(code, ancestors)) from codes)"""
+        ).fetchall()
+        return hashlib.sha256(str([sum(summary.digest for summary in summaries), sums]).encode()).hexdigest()[:16]
+
+
+def _subject_ids(database: duckdb.DuckDBPyConnection, source_ids: pa.ChunkedArray) -> tuple[bool, pa.Array]:
+    """Whether the user's ids are all plain integers; and those integers, or else a hash of each id."""
+    database.register("ids", pa.table({"id": source_ids}))
+    if database.sql("select bool_and(try_cast(id as bigint)::varchar is not distinct from id) from ids").fetchall()[0][
+        0
+    ]:
+        return True, source_ids.cast(pa.int64())
+    hashes = pa.array(digests(source_ids.to_pylist()).view(np.int64))
+    if len(hashes.unique()) < len(hashes):
+        raise AdversoError("Two patients' ids have the same 64-bit hash. Number the patients, and import again.")
+    return False, hashes
+
+
+def _take_staged(path: Path, dropped: pa.Array) -> pa.Table:
+    with pa.OSFile(str(path)) as file:
+        staged = pa.ipc.open_stream(file).read_all()
+    path.unlink()
+    if len(dropped):
+        staged = staged.filter(pc.invert(pc.is_in(staged["position"], dropped)))
+    return staged.drop_columns("position")

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from adverso.models.catalog import MODELS
+from adverso.models.contract import Examples
+
+pytestmark = pytest.mark.parametrize(
+    "entry", [e for e in MODELS.values() if e.reads == "counts"], ids=lambda e: e.module
+)
+
+
+def draw(rows, seed, columns=30):
+    random = np.random.default_rng(seed)
+    inputs = (random.random((rows, columns)) < 0.3).astype(np.float32)
+    risks = expit(inputs[:, :3].sum(axis=1) * 1.5 - 2.5)
+    return Examples(sparse.csr_array(inputs), (random.random(rows) < risks).astype(float), np.ones(rows)), risks
+
+
+def test_a_model_learns_and_scores_alike_alone_and_after_saving(entry, tmp_path):
+    model = entry.model_class()(seed=0).fit(draw(2000, 0)[0], draw(500, 1)[0])
+    test, truth = draw(3000, 2)
+    risks = model.predict(test.inputs)
+    assert risks.dtype == np.float32
+    assert roc_auc_score(test.labels, risks) > roc_auc_score(test.labels, truth) - 0.02
+    model.save(tmp_path)
+    assert entry.model_class().load(tmp_path).predict(test.inputs[[5]]) == risks[5]
+
+
+def test_weights_count(entry):
+    train, validation = (Examples(e.inputs, e.labels, 1 + 2 * e.labels) for e, _ in (draw(2000, 0), draw(500, 1)))
+    risks = entry.model_class()(seed=0).fit(train, validation).predict(train.inputs)
+    assert np.average(risks, weights=train.weights) == pytest.approx(
+        np.average(train.labels, weights=train.weights), abs=0.02
+    )
+
+
+def test_with_no_features_everyone_gets_the_base_rate(entry):
+    train, _ = draw(500, 0, columns=0)
+    risks = entry.model_class()(seed=0).fit(train, train).predict(train.inputs)
+    assert risks == pytest.approx(train.labels.mean(), abs=1e-3)

@@ -1,0 +1,41 @@
+"""The examples in the README and the docs run as they stand."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import typer
+import yaml
+
+from adverso.cli.main import app
+from adverso.runs.study import load_study
+
+ROOT = Path(__file__).parent.parent
+pytestmark = pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda p: p.name
+)
+
+
+def blocks(page, language):
+    return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
+
+
+def test_python_examples_run_and_studies_load(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {}
+    for block in blocks(page, "python"):
+        exec(compile(block, str(page), "exec"), names)
+    for keys in map(yaml.safe_load, blocks(page, "yaml")):
+        if "kind" in keys:
+            assert load_study(keys).kind == keys["kind"]
+
+
+def test_commands_parse_and_links_lead_somewhere(page):
+    commands = typer.main.get_command(app).commands
+    for line in "".join(blocks(page, "sh")).splitlines():
+        if line.startswith("adverso "):
+            name, *arguments = shlex.split(line.split(" > ")[0], comments=True)[1:]
+            commands[name].make_context(name, arguments)
+    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
+        assert (page.parent / link).exists()
