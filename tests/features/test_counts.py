@@ -64,7 +64,8 @@ def test_labs_are_summarised_by_window_and_never_pooled_across_units(tmp_path):
 def store(tmp_path_factory):
     export = learnable(random.Random(0), 120)
     for number in range(8):
-        export.patient().drug(OTHER_DRUG, -3).condition(BLEED if number < 4 else ULCER_BLEED, -900)
+        export.patient().drug(OTHER_DRUG, -3).procedure(BIOPSY, -3).lab(CREATININE, -3, 1)
+        export.condition(BLEED if number < 4 else ULCER_BLEED, -900)
     return export.store(tmp_path_factory.mktemp("counts"))
 
 
@@ -108,6 +109,6 @@ def test_events_after_the_prediction_time_change_no_feature(tmp_path):
         tallies, timelines = Tallies.of(store, rows, [30, 365]), Timelines.of(store, rows)
         features = CountFeatures().fit(tallies)
         tokens = Tokenizer().fit(timelines).transform(timelines)
-        return features.features, features.transform(tallies).toarray().tolist(), [a.tolist() for a in tokens.arrays()]
+        return features.features, features.transform(tallies).toarray().tolist(), [a.tolist() for a in tokens.arrays]
 
     assert inputs(future=True) == inputs(future=False)

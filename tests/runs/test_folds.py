@@ -37,5 +37,5 @@ def test_patients_that_an_encoder_saw_only_train():
 
 def test_too_few_cases_is_a_refusal():
     ids, rows = cohort(57)
-    with pytest.raises(AdversoError, match="too few cases to learn from. In the cohort, 19 patients"):
+    with pytest.raises(AdversoError, match=r"too few cases to learn from\. In the cohort, 19 patients"):
         Planner(rows, np.zeros(len(ids), bool), 0, "study")

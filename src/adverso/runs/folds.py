@@ -82,7 +82,7 @@ class Planner:
             if count < fewest:
                 raise AdversoError(
                     f"{self._where}: too few {'cases' if having == 'with' else 'non-cases'} to learn from. In {part}, "
-                    f"{count} patients were followed up {having} the outcome, and at least {fewest} are needed. {remedy}"
+                    f"{count} patients were followed up {having} the outcome, and {fewest} are needed. {remedy}"
                 )
 
 

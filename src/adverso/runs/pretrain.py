@@ -1,11 +1,8 @@
 """`adverso pretrain`: an encoder from a store's training patients, for any number of later studies."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso.errors import AdversoError
@@ -13,10 +10,7 @@ from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.outputs import PathLike, whole_folder
 from adverso.runs.encoder import train_encoder
 from adverso.sources.ingest import open_data
-from adverso.store.history import ROWS
-from adverso.store.store import Store
-
-_END_OF_TIME = datetime(9999, 1, 1)
+from adverso.store.history import whole_histories
 
 
 def pretrain(
@@ -41,12 +35,7 @@ def pretrain(
     with open_data(data) as store:
         job = {"command": "pretrain", "store": store.id, "settings": settings.model_dump(), "seed": seed}
         with whole_folder(out, job=job, force=force, inputs=[data]) as draft:
-            encoder = train_encoder(store, _whole_histories(store), settings, seed=seed, work=draft.work)
+            rows = whole_histories(store.subjects.filter(pc.field("split") == "train"))
+            encoder = train_encoder(store, rows, settings, seed=seed, work=draft.work)
             encoder.save(draft.result)
     return {"encoder": str(Path(out)), **encoder.summary}
-
-
-def _whole_histories(store: Store) -> pa.Table:
-    subjects = store.subjects.filter(pc.equal(store.subjects["split"], "train"))["subject_id"].sort()
-    count = len(subjects)
-    return pa.table([np.arange(count), subjects, [_END_OF_TIME] * count, [[]] * count], schema=ROWS)

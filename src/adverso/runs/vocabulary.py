@@ -49,7 +49,7 @@ class RunVocabulary(Settings):
         if share < self.known_share / 2:
             raise AdversoError(
                 f"{store.manifest['source']}: the model knows the codes of only {share:.0%} of these events, so its "
-                "risks would mean nothing. Give records that are coded like those it learned from, or run the study here."
+                "risks would mean nothing. Give records coded like those it learned from, or run the study here."
             )
         return respelled
 

@@ -94,6 +94,6 @@ def _search(store: Store, words: list[str]) -> pa.Table:
 
     code = pc.field("code")
     known = store.concepts(has_words(pc.field("name"), code, pc.field("concept_id").cast("string")))
-    others = store.codes.filter(has_words(pc.field("description"), code) & ~code.isin(known["code"]))
+    others = store.codes.filter(has_words(pc.field("description"), code) & ~code.isin(known["code"].combine_chunks()))
     columns = [pa.nulls(others.num_rows, pa.int64()), others["code"], others["description"], others["domain"]]
     return pa.concat_tables([known, pa.table(columns, schema=schema.CONCEPTS)])
