@@ -153,11 +153,9 @@ class Cells:
                 from (select {day} d, {month} m from (select distinct unnest([{dates}]) x from batch))""",
             )
             if day_first == month_first:
-                cause = "some dates put the day first and some the month" if day_first else "dates like 01/02/2024"
-                raise AdversoError(
-                    f"{self.table.path}, column {column}: {cause}{'' if day_first else ' could be day or month first'}. "
-                    "Write dates like 2024-03-31."
-                )
+                mixed = "some dates put the day first and some the month"
+                cause = mixed if day_first else "dates like 01/02/2024 could be day or month first"
+                raise AdversoError(f"{self.table.path}, column {column}: {cause}. Write dates like 2024-03-31.")
             self._dates = [*_DATES, _DAY_FIRST if day_first else _MONTH_FIRST]
         return self._dates
 

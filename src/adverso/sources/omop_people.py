@@ -69,9 +69,9 @@ def _persons(cells: Cells) -> pa.Table:
     birth = ", ".join(f'{cells.integer(f"{part}_of_birth")} as "{part}"' for part in ("year", "month", "day"))
     rows = cells.collect(
         f"""select {cells.id("person_id")} as source_id, {traits}, {birth}, {cells.time("birth_datetime")} as born,
-            position, case when source_id is null then if({cells.is_empty_row()}, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
-                           when is_rounded(source_id) then '{ledger.ROUNDED_ID}'
-                           when lower(source_id) = 'person_id' then 'header repeated' end as problem from batch"""
+            case when source_id is null then if({cells.is_empty_row()}, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
+                 when is_rounded(source_id) then '{ledger.ROUNDED_ID}'
+                 when lower(source_id) = 'person_id' then 'header repeated' end as problem, position from batch"""
     )
     table = cells.table
     table.account.require_readable()
@@ -90,8 +90,8 @@ def _persons(cells: Cells) -> pa.Table:
         .fetchall()
     ):
         raise AdversoError(
-            f"{table.path}: rows {clash[0][0]:,} and {clash[0][1]:,} under the header have the same person_id and differ in "
-            "birth, sex, race or ethnicity. Keep one row for each person."
+            f"{table.path}: rows {clash[0][0]:,} and {clash[0][1]:,} under the header have the same person_id "
+            "and differ in birth, sex, race or ethnicity. Keep one row for each person."
         )
     return persons
 

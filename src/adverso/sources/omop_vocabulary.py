@@ -81,7 +81,8 @@ def read_concepts(database: duckdb.DuckDBPyConnection, tables: list[Table]) -> N
         table.account.withdraw("concept id given before", _drop_repeated_concepts(database))
     built_in = [(concept, f"{system}/{code}", *rest) for concept, system, code, *rest in known.BUILT_IN]
     database.execute(
-        f"insert into concepts from (values {str(built_in)[1:-1]}) v(id) where id not in (select concept_id from concepts)"
+        f"""insert into concepts from (values {str(built_in)[1:-1]}) built_in(id)
+        where id not in (select concept_id from concepts)"""
     )
 
 
@@ -119,7 +120,7 @@ def _read_lineage(database: duckdb.DuckDBPyConnection, tables: list[Table]) -> N
         cells = Cells(database, table)
         query = f"""select ancestor_id, descendant_id, parent, position,
             case when ancestor_id is null or descendant_id is null
-                 then if(ancestor_id is null and descendant_id is null and empty, '{ledger.EMPTY}', '{ledger.BAD_CONCEPT}')
+                 then if(descendant_id is null and empty, '{ledger.EMPTY}', '{ledger.BAD_CONCEPT}')
                  when id is null then '{_UNUSED}' end as problem
             from (select {cells.integer("ancestor_concept_id")} as ancestor_id,
                          {cells.integer("descendant_concept_id")} as descendant_id,

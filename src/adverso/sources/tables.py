@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -128,7 +129,7 @@ class _TextTable(Table):
 
     def _study_head(self, header: list[str], lines: list[str]) -> None:
         """Learn how wide the rows are, and which words stand for nothing in this file."""
-        quoting = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
         rows = [row for row in csv.reader(lines[:_HEAD_ROWS], delimiter=self._separator, quoting=quoting) if any(row)]
         self._empty = not rows and len(lines) < _HEAD_ROWS
         while header and not header[-1]:

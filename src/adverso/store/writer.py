@@ -41,7 +41,8 @@ select subject_id, shard, time, known_from(time) as known_at, code from (
     select subject_id, shard,
            unnest([null, null, null, birth::timestamp, death_time]) as time,
            unnest(['GENDER//' || sex, 'RACE//' || race, 'ETHNICITY//' || ethnicity,
-                   if(birth is null, null, '{schema.BIRTH_CODE}'), if(death is null, null, '{schema.DEATH_CODE}')]) as code
+                   if(birth is null, null, '{schema.BIRTH_CODE}'),
+                   if(death is null, null, '{schema.DEATH_CODE}')]) as code
     from people
 ) where code is not null order by subject_id, code
 """
@@ -61,9 +62,12 @@ from (
 _CODES = """
 with used as (select code, sum(patients) as patients, sum(events) as events from counts group by code),
 domains as (
-    select code, min(domain) as domain from (select unnest([code, source_code]) as code, domain from kinds) group by code
+    select code, min(domain) as domain
+    from (select unnest([code, source_code]) as code, domain from kinds) group by code
 ),
-names as (select code, arg_min(name, concept_id) as description from concepts semi join used using (code) group by code),
+names as (
+    select code, arg_min(name, concept_id) as description from concepts semi join used using (code) group by code
+),
 above as (
     select code, list_sort(list(ancestor)) as ancestors, list_sort(list(ancestor) filter (parent)) as parent_codes
     from (select code, ancestor, bool_or(parent) as parent from ancestors where ancestor <> code group by all)
@@ -217,9 +221,8 @@ class StoreWriter:
 def _subject_ids(database: duckdb.DuckDBPyConnection, source_ids: pa.ChunkedArray) -> tuple[bool, pa.Array]:
     """Whether the user's ids are all plain integers; and those integers, or else a hash of each id."""
     database.register("ids", pa.table({"id": source_ids}))
-    if database.sql("select bool_and(try_cast(id as bigint)::varchar is not distinct from id) from ids").fetchall()[0][
-        0
-    ]:
+    all_integers = "select bool_and(try_cast(id as bigint)::varchar is not distinct from id) from ids"
+    if database.sql(all_integers).fetchall()[0][0]:
         return True, source_ids.cast(pa.int64())
     hashes = pa.array(digests(source_ids.to_pylist()).view(np.int64))
     if len(hashes.unique()) < len(hashes):
