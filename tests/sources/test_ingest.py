@@ -75,6 +75,14 @@ def test_a_bare_export_imports_and_says_what_was_absent(load):
     assert any("concept_ancestor" in note and "descendants" in note for note in store.manifest["notes"])
 
 
+def test_birth_and_death_need_no_concepts(load):
+    concept = "concept_id,vocabulary_id,concept_code\n" + "".join(f"{id},LOINC,{id}-0\n" for id in range(30, 35))
+    store = load(measurement=LABS, concept=concept, death="person_id,death_date\n1,2020-04-01\n")
+    assert events(store, "code") == [("LOINC/30-0",)] * 2
+    timed = {code: time for code, time in events(store, "code", "time", domain="person") if time}
+    assert timed == {"MEDS_BIRTH": datetime(1950, 1, 1), "MEDS_DEATH": datetime(2020, 4, 1)}
+
+
 def test_both_versions_of_the_visit_table_give_the_same_events(load):
     header = "visit_occurrence_id,person_id,visit_concept_id,visit_start_date,{}_to_concept_id\n1,1,8717,2020-03-01,5\n"
     old, new = (load(visit_occurrence=header.format(word)) for word in ("discharge", "discharged"))
@@ -150,6 +158,11 @@ def test_the_vocabulary_survives_as_written(load):
     assert {"MEDS_BIRTH", "007"} < set(codes)
 
 
+def test_an_accent_typed_in_two_ways_is_one_code(load):
+    store = load(measurement=LABS.replace("K", "Ur\u00e9e").replace("NA", "Ure\u0301e"))
+    assert events(store, "source_code") == [("Ur\u00e9e",)] * 2
+
+
 def test_limits_of_lab_values_stay_different(load):
     results = ["6,4172704,", "6,4171754,", ">6,,", ",,<= 6", "6,,>6", "6,4172703,6", ",,positive", "NULL,,"]
     store = load(
@@ -195,6 +208,7 @@ SAVED_OTHERWISE = {
     "float ids": {"measurement": LABS.replace(",1,30,", ",1.0,30.0,").replace("1234.25", '"1,234.25"')},
     "month first": {"measurement": LABS.replace("2020-03-25 20", "3/25/2020 20").replace("2020-03-02", "3/2/2020")},
     "oracle": {"measurement": LABS.replace("2020-03-25 20:30:00", "25-MAR-2020 8:30 pm").replace("-03-", "03")},
+    "full-width digits": {"measurement": LABS.replace("1.5", "１．５")},
     "parquet": {"measurement": pyarrow.csv.read_csv(pa.py_buffer(LABS.encode()))},
 }
 

@@ -18,6 +18,7 @@ _SPACES = r"[\s\x{a0}\x{202f}\x{200b}\x{feff}]"
 
 MACROS = rf"""
 create macro tidy(x) as nullif(regexp_replace(x, '^{_SPACES}+|{_SPACES}+$', '', 'g'), '');
+create macro tidy_text(x) as nfc_normalize(tidy(x));
 create macro is_nothing(x) as coalesce(tidy(x) in ('{_NULL_WORDS}'), true);
 
 -- Ids stay text, so that none passes through a float. R writes round ones as 1e+05; 1.23E+17 has lost digits.
@@ -42,7 +43,9 @@ create macro to_time(x, dates) as case when x is not null then coalesce(
     case when not is_nothing(x) then coalesce(spelled_time(upper(tidy(x)), dates), timestamp '0001-01-01') end) end;
 
 create macro finite(number) as case when isfinite(number) then number end;
-create macro ungrouped(x) as replace(regexp_replace(x, '(\d)[ ''’\x{{a0}}\x{{202f}}](\d{{3}})', '\1\2', 'g'), '−', '-');
+create macro ungrouped(x) as regexp_replace(
+    translate(x, '０１２３４５６７８９．＋－−', '0123456789.+--'),
+    '(\d)[ ''’\x{{a0}}\x{{202f}}](\d{{3}})', '\1\2', 'g');
 create macro point_number(x) as finite(try_cast(case
     when regexp_full_match(x, '[-+]?[1-9]\d{{0,2}}((,\d{{3}})+\.\d+|(,\d{{3}}){{2,}})') then replace(x, ',', '')
     when not regexp_full_match(x, '[-+]?[1-9]\d{{0,2}},\d{{3}}') then replace(x, ',', '.') end as double));
@@ -77,7 +80,7 @@ class Cells:
         return f'batch."{column}"'
 
     def text(self, column: str) -> str:
-        return f"tidy({self.raw(column)}::varchar)"
+        return f"tidy_text({self.raw(column)}::varchar)"
 
     def id(self, column: str) -> str:
         cell = self.raw(column)

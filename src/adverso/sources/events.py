@@ -99,7 +99,7 @@ class EventReader:
             row_ids.append(np.zeros(size, np.uint64))  # 0 for rows with no id, and for those already set aside
             row_ids[-1][positions - start] = rows["row_id"].to_numpy()
             self._writer.add(_replaced(rows, "position", pa.array(positions + self._first_position)))
-            self._progress.advance(size)
+            self._progress.advance(size, "the total is an estimate")
         account.require_readable()
         repeats = _repeats(events.cells, row_ids[1:])
         account.withdraw(ledger.REPEAT, len(repeats))

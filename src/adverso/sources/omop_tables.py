@@ -32,7 +32,7 @@ EVENT_TABLES = {
 VOCABULARY_TABLES = ("concept", "concept_ancestor")
 
 # Each table needs one column of every group.
-_REQUIRED = {
+_REQUIRED: dict[str, list[tuple[str, ...]]] = {
     "person": [("person_id",)],
     "observation_period": [("person_id",), ("observation_period_start_date",), ("observation_period_end_date",)],
     "death": [("person_id",), ("death_date", "death_datetime")],
@@ -114,7 +114,7 @@ def event_table(name: str, cells: Cells) -> EventTable:
             **{label: f"nullif({cells.integer(column)}, 0)" for label, column in concepts.items()},
             **{label: cells.text(column) for label, column in words.items()},
             **result_labels,
-            "source_value": f"tidy({source_value}::varchar)",
+            "source_value": f"tidy_text({source_value}::varchar)",
             "domain": f"'{layout.domain}'",
             "problem": f"case when {unreadable} then '{ledger.BAD_CONCEPT}' end",
         },
