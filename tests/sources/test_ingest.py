@@ -83,6 +83,11 @@ def test_birth_and_death_need_no_concepts(load):
     assert timed == {"MEDS_BIRTH": datetime(1950, 1, 1), "MEDS_DEATH": datetime(2020, 4, 1)}
 
 
+def test_a_birth_survives_a_spreadsheet(load):
+    person = "person_id,year_of_birth,day_of_birth,birth_datetime\n1,1.95E+03,,\n2,n/a,2,1962-11-02\n"
+    assert load(measurement=LABS, person=person).subjects["birth"].to_pylist() == [date(1950, 1, 1), date(1962, 11, 2)]
+
+
 def test_both_versions_of_the_visit_table_give_the_same_events(load):
     header = "visit_occurrence_id,person_id,visit_concept_id,visit_start_date,{}_to_concept_id\n1,1,8717,2020-03-01,5\n"
     old, new = (load(visit_occurrence=header.format(word)) for word in ("discharge", "discharged"))

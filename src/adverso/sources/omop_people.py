@@ -15,7 +15,7 @@ _SEX_WORDS = {"m": "male", "male": "male", "f": "female", "female": "female"}
 # The year is the required field, so a birth_datetime in another year is a placeholder.
 _PEOPLE = f"""
 select source_id, death_time,
-       case when day is null and year(born) = coalesce(year, year(born)) and not is_unreadable(born) then born::date
+       case when (year is null or day is null and year(born) = year) and not is_unreadable(born) then born::date
             when year between 1000 and 2999 then coalesce(try(make_date(year, month, day)),
                                                           try(make_date(year, month, 1)), make_date(year, 1, 1))
        end as birth,
@@ -66,7 +66,9 @@ def _persons(cells: Cells) -> pa.Table:
         f"{cells.text(f'{column}_source_value')} as {name}_text"
         for name, column in (("sex", "gender"), ("race", "race"), ("ethnicity", "ethnicity"))
     )
-    birth = ", ".join(f'{cells.integer(f"{part}_of_birth")} as "{part}"' for part in ("year", "month", "day"))
+    birth = ", ".join(
+        f'try_cast({cells.number(f"{part}_of_birth")} as int) as "{part}"' for part in ("year", "month", "day")
+    )
     rows = cells.collect(
         f"""select {cells.id("person_id")} as source_id, {traits}, {birth}, {cells.time("birth_datetime")} as born,
             case when source_id is null then if({cells.is_empty_row()}, '{ledger.EMPTY}', '{ledger.NO_PERSON}')

@@ -39,7 +39,8 @@ _REQUIRED: dict[str, list[tuple[str, ...]]] = {
     "concept": [("concept_id",), ("vocabulary_id",), ("concept_code",)],
     "concept_ancestor": [("ancestor_concept_id",), ("descendant_concept_id",)],
     "cdm_source": [],
-} | {
+}
+_REQUIRED |= {
     name: [("person_id",), (f"{table.domain}_concept_id",), (f"{table.start}_date", f"{table.start}_datetime")]
     for name, table in EVENT_TABLES.items()
 }
