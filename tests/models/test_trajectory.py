@@ -28,9 +28,9 @@ def fitted(objective="causal", examples=FEW, epochs=1, seed=0):
     return TrajectoryModel(network(objective=objective), settings, seed).fit(examples, examples)
 
 
-def test_the_network_alone_learns_which_diagnosis_came_last():
+def test_the_network_learns_which_diagnosis_came_last():
     train, validation, test = ordered_examples(1000), ordered_examples(100, seed=1), ordered_examples(300, seed=2)
-    settings, start = TrajectorySettings(pretraining_epochs=1, fine_tuning_epochs=5, order_pairs=False), network()
+    settings, start = TrajectorySettings(pretraining_epochs=1, fine_tuning_epochs=5), network()
     curve = pretrain_network(start, train.inputs, validation.inputs, settings, seed=0).curve
     assert curve[-1]["validation_loss"] < curve[0]["validation_loss"]
     model = TrajectoryModel(start, settings).fit(train, validation)

@@ -14,9 +14,8 @@ from adverso.models.training import Outcome, best_device, seeded, train_network
 from adverso.models.trajectory import budget
 from adverso.models.trajectory.batches import TIME_BUCKETS, Batch, ordered_batches, shuffled_batches, to_device
 from adverso.models.trajectory.network import MAX_TOKENS, Network, Shape
-from adverso.models.trajectory.order_pairs import MOST_PAIRS, find_pairs, which_came_last
 from adverso.models.trajectory.settings import TrajectorySettings
-from adverso.sequences import PAD, Sequences
+from adverso.sequences import Sequences
 
 _DEFAULT_TOKENS = 8_000_000
 
@@ -36,8 +35,7 @@ class TrajectoryModel:
         with seeded(self.seed):
             classifier = Classifier(deepcopy(self.pretrained))
         task = FineTuning(classifier.to(best_device()), train, validation)
-        with_pairs = self.settings.order_pairs and self.pretrained.shape.causal
-        classifier.start_from(Examples(task.inputs, train.labels, task.answers[1]), with_pairs)
+        classifier.start_at(float(np.average(train.labels, weights=train.weights)))
         network, lengths = classifier.network, task.inputs.lengths
         epochs = self.settings.fine_tuning_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 2, 8)
         plan = budget.plan(network, self.settings, epochs, task.steps_per_epoch, fine_tuning=True)
@@ -67,8 +65,6 @@ class TrajectoryModel:
 class Classifier(nn.Module):
     """A network with a head that gives each sequence's log odds."""
 
-    pairs: Tensor
-
     def __init__(self, network: Network) -> None:
         super().__init__()
         self.network, width = network, network.size.width
@@ -77,30 +73,20 @@ class Classifier(nn.Module):
             self.recencies = nn.Parameter(torch.zeros(TIME_BUCKETS, width))
         self.pool = nn.Linear(3 * width if network.shape.causal else width, width)
         self.dropout, self.odds = nn.Dropout(network.size.dropout), nn.Linear(width, 1)
-        self.pair_odds = nn.Parameter(torch.zeros(MOST_PAIRS))
-        self.register_buffer("pairs", torch.full((MOST_PAIRS, 2), PAD))
 
     @torch.no_grad()
-    def start_from(self, train: Examples, with_pairs: bool) -> None:
-        """Start the head at what counting already shows: the overall risk, and the pairs whose order matters."""
-        self.odds.bias.copy_(torch.tensor(np.average(train.labels, weights=train.weights)).logit(1e-6))
-        if with_pairs and np.any((pairs := find_pairs(train.inputs, train.labels)) != PAD):
-            from sklearn.linear_model import LogisticRegression
-
-            fitted = LogisticRegression().fit(which_came_last(train.inputs, pairs), train.labels, train.weights)
-            self.pairs.copy_(torch.from_numpy(pairs))
-            self.pair_odds.copy_(torch.from_numpy(fitted.coef_[0]))
-            self.odds.bias.copy_(torch.from_numpy(fitted.intercept_))
+    def start_at(self, risk: float) -> None:
+        """Start the head at the overall risk, so that no steps go into learning it."""
+        self.odds.bias.copy_(torch.tensor(risk).logit(1e-6))
 
     def readable(self, sequences: Sequences) -> Sequences:
         return self.network.shape.readable(sequences).newest(MAX_TOKENS)
 
     def forward(self, sequences: Sequences) -> Tensor:
-        orders = to_device(which_came_last(sequences, self.pairs.cpu().numpy()), self.network.device)
         batch = Batch.of(sequences, self.network.device)
         summary = self._summary(batch) if self.network.shape.causal else self.network(batch, only=batch.offsets[:-1])
         with torch.autocast(summary.device.type, enabled=False):
-            return self.odds(self.dropout(self.pool(summary.float()).tanh())).squeeze(1) + orders @ self.pair_odds
+            return self.odds(self.dropout(self.pool(summary.float()).tanh())).squeeze(1)
 
     def _summary(self, batch: Batch) -> Tensor:
         """The state at the prediction time, with the mean and the maximum, which let any one event be heard."""

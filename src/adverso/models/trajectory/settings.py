@@ -14,7 +14,6 @@ class TrajectorySettings(Settings):
     objective: Literal["masked", "causal"] = "causal"
     pretrain: bool = True
     domain_embedding: bool = True
-    order_pairs: bool = True  # only for the causal objective; the masked model stays as published
     pretraining_epochs: int | None = Field(default=None, ge=1, le=10_000)
     fine_tuning_epochs: int | None = Field(default=None, ge=1, le=10_000)
     learning_rate: float | None = Field(default=None, gt=0, le=1)
