@@ -53,8 +53,9 @@ def ours(objective, sequences, domain_sizes, batch_size, device):
 
 
 def peer(sequences, vocabulary, batch_size, device):
-    """Batches of like length, the real vocabulary, no attention dropout, fused attention and AdamW, and bfloat16.
+    """Batches of like length, the real vocabulary, no attention dropout, fused attention and AdamW.
 
+    It has bfloat16 wherever the hardware multiplies that itself, since emulation is far slower than float32.
     Its batches are masked, padded and put on the device before the clock starts.
     """
     config = BertConfig(
@@ -133,6 +134,7 @@ def main():
             speeds[name].append(tokens / seconds(epoch, device))
 
     hardware = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"
+    hardware += ", bfloat16" if gains_from_bfloat16(device, SIZE.width) else ", float32"
     print(f"{hardware}, vocabulary {sum(domain_sizes):,}, batches of {batch_size}, median of {options.rounds} rounds")
     medians = {name: statistics.median(rounds[1:]) for name, rounds in speeds.items()}
     for name, speed in medians.items():
