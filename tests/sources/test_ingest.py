@@ -144,7 +144,7 @@ def test_only_a_prescribed_end_is_known_from_the_start(load):
         "1,2,2020-03-01,2020-03-09,32818,0,PO\n"
     )
     assert events(store, "end_known_at", "route") == [(end_of(2020, 3, 1), "intravenous"), (end_of(2020, 3, 9), "oral")]
-    assert {route_name(route) for route in ("PO", " Oral route", 4132161)} == {"oral"}
+    assert {route_name(route) for route in ("PO", "po.", "p.o.", "ＰＯ", " Oral route", 4132161)} == {"oral"}
 
 
 def test_the_vocabulary_survives_as_written(load):

@@ -1,5 +1,7 @@
 """How codes and routes are spelled in a store, whatever the source."""
 
+import unicodedata
+
 # The SYSTEM of `SYSTEM/code` is the vocabulary's name. National editions of the ICD share one, so that a study travels.
 SYSTEMS = {"ICD9CM": "ICD9"} | dict.fromkeys(
     ("ICD10CM", "ICD10GM", "ICD10CN", "ICD10CA", "ICD10AM", "CIM10", "KCD7"), "ICD10"
@@ -24,11 +26,11 @@ _ROUTES: dict[str, tuple[int, tuple[str, ...]]] = {
     "enteral": (4167540, ()),
 }
 ROUTE_CONCEPTS = {concept: name for name, (concept, _) in _ROUTES.items()} | {45956874: "inhalation"}
-_ROUTE_NAMES = {word: name for name, (_, words) in _ROUTES.items() for word in words}
+_ROUTE_NAMES = {word.rstrip("."): name for name, (_, words) in _ROUTES.items() for word in words}
 _ROUTE_NAMES |= {str(concept): name for concept, name in ROUTE_CONCEPTS.items()}
 
 
 def route_name(route: str | int) -> str:
     """The store's name for a route given as a word or an OMOP concept id. An unknown route keeps its own name."""
-    word = " ".join(str(route).lower().split()).removesuffix(" route")
+    word = " ".join(unicodedata.normalize("NFKC", str(route)).lower().split()).rstrip(".").removesuffix(" route")
     return _ROUTE_NAMES.get(word, word)
