@@ -214,6 +214,7 @@ SAVED_OTHERWISE = {
     "month first": {"measurement": LABS.replace("2020-03-25 20", "3/25/2020 20").replace("2020-03-02", "3/2/2020")},
     "oracle": {"measurement": LABS.replace("2020-03-25 20:30:00", "25-MAR-2020 8:30 pm").replace("-03-", "03")},
     "full-width digits": {"measurement": LABS.replace("1.5", "１．５")},
+    "grouped year, totals": {"measurement": LABS, "person": PERSON.replace("1950", "1.950") + "Total,17039,,\n"},
     "parquet": {"measurement": pyarrow.csv.read_csv(pa.py_buffer(LABS.encode()))},
 }
 

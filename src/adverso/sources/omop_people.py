@@ -67,12 +67,14 @@ def _persons(cells: Cells) -> pa.Table:
         for name, column in (("sex", "gender"), ("race", "race"), ("ethnicity", "ethnicity"))
     )
     birth = ", ".join(
-        f'try_cast({cells.number(f"{part}_of_birth")} as int) as "{part}"' for part in ("year", "month", "day")
+        f'coalesce({cells.integer(column)}, try_cast({cells.raw(column)} as int)) as "{column.split("_")[0]}"'
+        for column in ("year_of_birth", "month_of_birth", "day_of_birth")
     )
     rows = cells.collect(
         f"""select {cells.id("person_id")} as source_id, {traits}, {birth}, {cells.time("birth_datetime")} as born,
             case when source_id is null then if({cells.is_empty_row()}, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
                  when is_rounded(source_id) then '{ledger.ROUNDED_ID}'
+                 when lower(source_id) in ('total', 'totals', 'grand total', 'sum') then 'row of totals'
                  when lower(source_id) = 'person_id' then 'header repeated' end as problem, position from batch"""
     )
     table = cells.table
