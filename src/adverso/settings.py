@@ -22,6 +22,7 @@ class Settings(BaseModel):
             for key in given:
                 if key not in cls.model_fields:
                     raise ValueError(f"unknown key '{key}'. {suggestion(str(key), cls.model_fields)}")
+            return {key: value for key, value in given.items() if value is not None}  # a key left empty is unset
         return given
 
     @classmethod

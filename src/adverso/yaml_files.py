@@ -1,5 +1,6 @@
 """Reading the YAML files that users write."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,17 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
+# YAML 1.1 reads 030 as 24 and 1:30 as 90, and 1e-2 as text. Numbers here are decimal, as in YAML 1.2.
+_NUMBERS = {"int": (r"[-+]?\d[\d_]*$", int), "float": (r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$", float)}
+_Loader.yaml_implicit_resolvers = {
+    first: [(tag, pattern) for tag, pattern in resolvers if tag.rsplit(":")[-1] not in _NUMBERS]
+    for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+}
+for _name, (_pattern, _type) in _NUMBERS.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_name}", re.compile(_pattern), list("-+.0123456789"))
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_name}", lambda _, node, read=_type: read(node.value))  # type: ignore[misc]
+
+
 def read_yaml(path: Path, remedy: str) -> dict[str, Any]:
     """The keys and values of a file. `remedy` says how to get a file that works."""
     try:
@@ -49,8 +61,8 @@ def read_yaml(path: Path, remedy: str) -> dict[str, Any]:
         raise AdversoError(f"{path}{line}: {error.problem}. Correct the YAML there; indent with spaces.") from error
     except yaml.YAMLError as error:
         raise AdversoError(f"{path}: it is not UTF-8 text. Save it as UTF-8.") from error
-    except (RecursionError, ValueError) as error:
-        raise AdversoError(f"{path}: it is nested too deeply, or holds an impossible date. {remedy}") from error
+    except (RecursionError, ValueError, KeyError, AttributeError, TypeError) as error:
+        raise AdversoError(f"{path}: it is nested too deeply, or holds an impossible date or tag. {remedy}") from error
     if not isinstance(content, dict):
         raise AdversoError(f"{path}: it holds no lines of the form 'key: value'. {remedy}")
     return content

@@ -95,18 +95,20 @@ def fate(patient, study, time, free):
     if len(stays) + len(history(patient, study, time)) < study["min_history_events"]:
         return "min_history"
 
-    onsets, billed_to_index = [], False
+    onsets, billed_to_index, billed_early = [], False, False
     for concept, onset, stay in patient.conditions:
         if concept == ASTHMA:
             continue
         if known(stay[1] if stay else onset) <= time:
             return "prior_outcome"
         if stay and stay[0] <= known(time):
-            billed_to_index = True
+            billed_to_index, billed_early = True, billed_early or math.floor(stay[1]) < today + first
         elif math.floor(onset) < today + first:
             return "prior_outcome"
         elif math.floor(onset) <= today + last:
             onsets.append(math.floor(onset))
+    if billed_early and (onsets or study["billed_outcome"] == "case"):
+        return "prior_outcome"
     if billed_to_index and not onsets and study["billed_outcome"] == "exclude":
         return "billed_outcome"
     if patient.died is not None and patient.died < today + first:

@@ -30,7 +30,7 @@ def _results(*, rows=3000, signal=1.0, shift=0.0, stretch=1.0, lost=0.0, base=-2
         "patients": rows,
         "cases": cases,
         "lost": int(np.isnan(labels).sum()),
-        "deaths": 0,
+        **dict.fromkeys(("deaths", "too_recent", "rarely_followed", "cases_without_weight"), 0),
         "risk": float(np.nanmean(labels)),
         "risk_to_extract_date": cases / rows,
         "largest_weight": weights.max(),

@@ -15,7 +15,7 @@ def cohort(patients, rows_each=5):
 
 def test_no_patient_is_in_two_parts_or_folds_and_each_is_tested_once():
     ids, rows = cohort(300)
-    planner = Planner(rows, np.zeros(len(ids), bool), 0, "study")
+    planner = Planner(rows, np.ones(len(rows), bool), np.zeros(len(ids), bool), 0, "study")
     folds = planner.cross_validation()
     for plan in (planner.holdout(), *folds):
         assert not set(ids[plan.learned]) & set(ids[plan.test])
@@ -29,7 +29,7 @@ def test_no_patient_is_in_two_parts_or_folds_and_each_is_tested_once():
 def test_patients_that_an_encoder_saw_only_train():
     ids, rows = cohort(900)
     seen = ids % 2 == 0
-    planner = Planner(rows, seen, 0, "study")
+    planner = Planner(rows, np.ones(len(rows), bool), seen, 0, "study")
     for plan in (planner.holdout(), *planner.cross_validation()):
         assert not seen[plan.test].any()
         assert not any(seen[validation].any() for _, validation in plan.splits)
@@ -38,4 +38,4 @@ def test_patients_that_an_encoder_saw_only_train():
 def test_too_few_cases_is_a_refusal():
     ids, rows = cohort(57)
     with pytest.raises(AdversoError, match=r"too few cases to learn from\. In the cohort, 19 patients"):
-        Planner(rows, np.zeros(len(ids), bool), 0, "study")
+        Planner(rows, np.ones(len(rows), bool), np.zeros(len(ids), bool), 0, "study")

@@ -123,6 +123,11 @@ def test_an_assumed_order_gives_the_risk_of_the_real_one(run, ward, tmp_path):
         score(run, ward, tmp_path, assume=code(OTHER_DRUG))
 
 
+def test_a_result_never_replaces_an_input(run, ward):
+    with pytest.raises(AdversoError, match="among the command's input"):
+        adverso.score(run, ward, run / "cohort.parquet")
+
+
 def test_an_id_stays_text_in_a_spreadsheet_and_nobody_to_score_keeps_the_columns(run, ward, tmp_path):
     result = adverso.score(run, ward, tmp_path / "scores.csv", at="1999-01-01")
     columns = ["task", "model", "selected", "subject_id", "prediction_time", "predicted", "probability"]
@@ -135,6 +140,7 @@ def test_an_id_stays_text_in_a_spreadsheet_and_nobody_to_score_keeps_the_columns
     [
         ({"exposure": {"ids": [999]}}, "in 'exposure', nobody in the store has OMOP/999"),
         ({"min_age": 120}, "empty after the step 'Younger than 120'"),
+        ({"route": ["oral", "intravenus"]}, "Did you mean 'intravenous'"),
         ({"risk_days": [1, 1]}, "too few cases to learn from"),
     ],
 )

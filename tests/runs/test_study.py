@@ -44,3 +44,11 @@ def test_a_study_survives_saving_and_its_paths_are_relative_to_its_file(tmp_path
     assert (study.title, study.encoder) == ("Úlcera", tmp_path.resolve().parent / "encoder")
     study.save(tmp_path / "saved.yaml")
     assert load_study(tmp_path / "saved.yaml") == study
+
+
+def test_numbers_are_decimal_and_an_empty_key_is_unset(tmp_path):
+    (tmp_path / "study.yaml").write_text(
+        "kind: predict\nexposure: {ids: 1}\noutcome: {ids: 2}\nrisk_days: [01, 030]\nthreshold: 1e-2\nroute:\n"
+    )
+    study = load_study(tmp_path / "study.yaml")
+    assert (study.risk_days, study.threshold.risk, study.route) == ((1, 30), 0.01, ())

@@ -196,6 +196,15 @@ def _follow_up(results: Results) -> list[str]:
             f"{counted(cohort['lost'], row_noun(results))} ({percent(cohort['lost'] / cohort['rows'])}) left the "
             "record before the risk window closed; those who stayed are weighted to stand for them."
         ]
+    unweighted = {
+        "too_recent": "whose risk window closes after the records end",
+        "rarely_followed": "of a kind that is almost never followed to the end of the window",
+    }
+    if kinds := [f"{counted(cohort[key], row_noun(results))} {why}" for key, why in unweighted.items() if cohort[key]]:
+        sentences.append(
+            f"Nobody can stand for {listed(kinds)}, so the risk and the models leave them out, with their "
+            f"{counted(cohort['cases_without_weight'], 'case')}."
+        )
     if cohort["deaths"]:
         sentences.append(
             f"Those who died inside the window without the outcome ({count(cohort['deaths'])}) count as non-cases."

@@ -14,7 +14,7 @@ from adverso.sources.ingest import open_data
 
 def cohort(study: StudyLike, data: PathLike, out: PathLike) -> dict[str, Any]:
     """Write the rows to `out` and the attrition beside it, and return a summary that holds the attrition too."""
-    settings, path = load_study(study), table_path(out)
+    settings, path = load_study(study), table_path(out, data)
     with open_data(data) as store:
         population = Population(store, settings, Question.of(settings, store))
         summary, attrition = population.summary, beside(path, "attrition")

@@ -59,7 +59,8 @@ class Fitting:
     def _features(self, form: str) -> tuple[Any, dict[str, Any]]:
         if form == "tokens" and self.encoder:
             return self.encoder.tokenizer, {key: self.encoder.summary[key] for key in ("size", "objective")}
-        features = CountFeatures().fit(self.population.records.counts.take(self.plan.learned))
+        learned = self.plan.learned[self.population.follow_up.represented[self.plan.learned]]
+        features = CountFeatures().fit(self.population.records.counts.take(learned))
         return features, {"features": len(features.features)}
 
     def _inputs(self, features: Any, form: str) -> Any:
@@ -92,7 +93,8 @@ class Fitting:
         labels, weights = population.labels[self._validated], population.weights[self._validated]
         # Training and validation patients differ only by chance, and together give a far steadier overall risk.
         overall = np.average(population.labels[developed] == 1, weights=population.weights[developed])
-        calibration = Calibration.fit(scores, labels, weights).with_mean(scores, float(overall))
+        represented = population.follow_up.represented[self._validated]
+        calibration = Calibration.fit(scores, labels, weights).with_mean(scores[represented], float(overall))
         risks, rule = calibration.apply(scores), population.study.threshold
         if rule.alerts_per_1000:
             threshold = for_alert_rate(risks, rule.alerts_per_1000)

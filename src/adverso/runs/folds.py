@@ -47,9 +47,9 @@ def deal(subject_ids: np.ndarray, kinds: np.ndarray, folds: int, seed: int) -> n
 class Planner:
     """Plans for a cohort's rows. Those that a given encoder has `seen` only ever train."""
 
-    def __init__(self, rows: pa.Table, seen: np.ndarray, seed: int, where: str) -> None:
+    def __init__(self, rows: pa.Table, followed: np.ndarray, seen: np.ndarray, seed: int, where: str) -> None:
         self._subject_ids = rows["subject_id"].to_numpy()
-        self._labels = rows["label"].fill_null(-1).to_numpy()
+        self._labels = np.where(followed, rows["label"].fill_null(-1).to_numpy(), -1)
         self._parts = np.where(seen, "train", rows["split"].to_numpy())
         self._seen, self._seed, self._where = seen, seed, where
         self._require(np.arange(len(seen)), MIN_CASES, "the cohort", _WIDEN)

@@ -1,6 +1,7 @@
 """Loss to follow-up: who is likely to be lost, the weights that make up for it, and the risk that results."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -16,37 +17,57 @@ _FOLDS = 3
 _MOST_ROWS_FITTED = 30_000
 
 
-def follow_up_weights(records: Records, apart: np.ndarray, last_day: int, seed: int) -> np.ndarray:
-    """Capped inverse probabilities of staying in follow-up, given what was known at the order.
-
-    Rows are ranked by their predicted chance of being lost, and weighted within strata of that rank. Rows that are
-    kept `apart` for testing have no effect on the weights of the others.
+@dataclass(frozen=True)
+class FollowUp:
+    """Each row's weight. Where nobody of its kind was followed to the end, only the early cases have a label, and a
+    model would learn that the kind means the outcome. Such rows weigh 0, cases too.
     """
-    rows = records.rows
-    lost = rows["label"].is_null().to_numpy()
-    ranks = np.zeros(len(lost))
-    if _strata_for(lost[~apart]) > 1:
-        ranks = _rank_by_chance_of_loss(records, lost, apart, last_day, seed)
-    weights, days = np.zeros(len(lost)), rows["days_followed"].to_numpy()
-    for part in (apart, ~apart):
-        strata = (ranks[part] * _strata_for(lost[part])).astype(int)
-        weights[part] = censoring_weights(days[part], lost[part], strata)
-    return np.minimum(weights, WEIGHT_CAP)
 
+    weights: np.ndarray
+    too_recent: np.ndarray  # the risk window closes after the records end
+    rarely_followed: np.ndarray
 
-def follow_up_facts(rows: pa.Table, weights: np.ndarray, last_day: int, ends_at_last_contact: bool) -> dict[str, Any]:
-    labels = rows["label"].to_numpy().astype(float)
-    died = rows["death_day"].fill_null(last_day + 1).to_numpy() <= last_day
-    return {
-        "cases": int((labels == 1).sum()),
-        "lost": int(np.isnan(labels).sum()),
-        "deaths": int((died & (labels == 0)).sum()),
-        "risk": _risk(labels == 1, weights),
-        "risk_to_extract_date": _risk_to_extract_date(rows, last_day) if ends_at_last_contact else None,
-        "largest_weight": float(weights.max(initial=0)),
-        "capped_weights": int((weights >= WEIGHT_CAP).sum()),
-        "weight_cap": WEIGHT_CAP,
-    }
+    @property
+    def represented(self) -> np.ndarray:
+        """The rows that the weighted ones stand for."""
+        return ~self.too_recent & ~self.rarely_followed
+
+    @classmethod
+    def of(cls, records: Records, apart: np.ndarray, last_day: int, seed: int) -> Self:
+        """Capped inverse probabilities of staying in follow-up, given what was known at the order.
+
+        Rows are ranked by their predicted chance of being lost, and weighted within strata of that rank. Rows that are
+        kept `apart` for testing have no effect on the weights of the others.
+        """
+        rows = records.rows
+        lost, too_recent = rows["label"].is_null().to_numpy(), rows["extract_day"].to_numpy() < last_day
+        parts = (apart & ~too_recent, ~apart & ~too_recent)
+        chances, ranks = np.zeros((2, len(lost)))
+        if _strata_for(lost[parts[1]]) > 1:
+            chances, ranks = _chances_of_loss(records, lost, parts, seed)
+        rarely_followed = chances > 1 - 1 / WEIGHT_CAP
+        weights, days = np.zeros(len(lost)), rows["days_followed"].to_numpy()
+        for part in (part & ~rarely_followed for part in parts):
+            strata = (ranks[part] * _strata_for(lost[part])).astype(int)
+            weights[part] = censoring_weights(days[part], lost[part], strata)
+        return cls(np.minimum(weights, WEIGHT_CAP), too_recent, rarely_followed)
+
+    def facts(self, rows: pa.Table, last_day: int, ends_at_last_contact: bool) -> dict[str, Any]:
+        labels = rows["label"].to_numpy().astype(float)
+        died = rows["death_day"].fill_null(last_day + 1).to_numpy() <= last_day
+        return {
+            "cases": int((labels == 1).sum()),
+            "lost": int(np.isnan(labels).sum()),
+            "deaths": int((died & (labels == 0)).sum()),
+            "too_recent": int(self.too_recent.sum()),
+            "rarely_followed": int(self.rarely_followed.sum()),
+            "cases_without_weight": int((labels[~self.represented] == 1).sum()),
+            "risk": _risk(labels == 1, self.weights),
+            "risk_to_extract_date": _risk_to_extract_date(rows, last_day) if ends_at_last_contact else None,
+            "largest_weight": float(self.weights.max(initial=0)),
+            "capped_weights": int((self.weights >= WEIGHT_CAP).sum()),
+            "weight_cap": WEIGHT_CAP,
+        }
 
 
 def _risk(cases: np.ndarray, weights: np.ndarray) -> float | None:
@@ -68,27 +89,24 @@ def _strata_for(lost: np.ndarray) -> int:
     return int(np.clip(min(lost.sum() // _LOST_A_STRATUM, (~lost).sum() // _KEPT_A_STRATUM), 1, _MOST_STRATA))
 
 
-def _rank_by_chance_of_loss(
-    records: Records, lost: np.ndarray, apart: np.ndarray, last_day: int, seed: int
-) -> np.ndarray:
-    """From 0 to 1, by a model that never saw the row. One that had would give cases too much weight."""
-    from scipy import sparse
-
+def _chances_of_loss(
+    records: Records, lost: np.ndarray, parts: tuple[np.ndarray, np.ndarray], seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's chance and its rank from 0 to 1, by a model of the second part that never saw the row. One that had
+    would give cases too much weight.
+    """
     from adverso.features.counts import CountFeatures
     from adverso.models.boosting import BoostingModel
     from adverso.models.contract import Examples
 
     rows, tallies = records.rows, records.counts
-    # Orders near the end of the records are lost for that reason alone.
-    days_short = np.maximum(last_day - rows["extract_day"].to_numpy(), 0)
-    counts = CountFeatures().fit(tallies.take(np.flatnonzero(~apart))).transform(tallies)
-    inputs = sparse.hstack([counts, sparse.csr_array(days_short[:, None])], format="csr", dtype=np.float32)
+    inputs = CountFeatures().fit(tallies.take(np.flatnonzero(parts[1]))).transform(tallies)
     ids, folds = rows["subject_id"].to_numpy(), np.zeros(len(lost), int)
-    for part in (apart, ~apart):
+    for part in parts:
         folds[part] = deal(ids[part], lost[part], _FOLDS, seed)
     # A case leaves early, and so says little about who would have stayed.
-    informative = ~apart & (rows["label"].fill_null(0).to_numpy() == 0)
-    ranks = np.zeros(len(lost))
+    informative = parts[1] & (rows["label"].fill_null(0).to_numpy() == 0)
+    chances, ranks = np.zeros((2, len(lost)))
     for fold in range(_FOLDS):
         fitted = np.random.default_rng(seed).permutation(np.flatnonzero(informative & (folds != fold)))
         fitted = fitted[:_MOST_ROWS_FITTED]
@@ -100,8 +118,8 @@ def _rank_by_chance_of_loss(
             for part in (fitted[~stopping], fitted[stopping])
         )
         model = BoostingModel(seed).fit(train, validation)
-        for part in (apart & (folds == fold), ~apart & (folds == fold)):
+        for part in (part & (folds == fold) for part in parts):
             if part.any():
-                chances = model.predict(inputs[part])
-                ranks[part] = np.searchsorted(np.sort(chances), chances) / len(chances)
-    return ranks
+                chances[part] = model.predict(inputs[part])
+                ranks[part] = np.searchsorted(np.sort(chances[part]), chances[part]) / part.sum()
+    return chances, ranks

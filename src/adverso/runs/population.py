@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from adverso.cohorts.cohort import Cohort
 from adverso.runs.folds import choose_method
-from adverso.runs.follow_up import follow_up_facts, follow_up_weights
+from adverso.runs.follow_up import FollowUp
 from adverso.runs.question import Question
 from adverso.runs.records import Records
 from adverso.runs.study import Study
@@ -49,9 +49,13 @@ class Population:
         return choose_method(self.study.evaluation, int((self.labels == 1).sum()))
 
     @cached_property
-    def weights(self) -> np.ndarray:
+    def follow_up(self) -> FollowUp:
         apart = (self.rows["split"].to_numpy() == "test") & (self.method[0] == "holdout")
-        return follow_up_weights(self.records, apart, self.study.risk_days[1], self.study.seed)
+        return FollowUp.of(self.records, apart, self.study.risk_days[1], self.study.seed)
+
+    @property
+    def weights(self) -> np.ndarray:
+        return self.follow_up.weights
 
     def table(self) -> pa.Table:
         """The rows as users get them."""
@@ -71,7 +75,7 @@ class Population:
             "outcome": self.question.outcome.label,
             "rows": self.rows.num_rows,
             "patients": pc.count_distinct(self.rows["subject_id"]).as_py(),
-            **follow_up_facts(self.rows, self.weights, self.study.risk_days[1], last_contact),
+            **self.follow_up.facts(self.rows, self.study.risk_days[1], last_contact),
             "attrition": self.cohort.attrition(),
             "matched": {
                 "exposure": self._listed(self.ordered()),

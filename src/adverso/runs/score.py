@@ -25,7 +25,7 @@ def score(
     `at` keeps those whose risk window is open then. `assume` names a drug by code or OMOP id, and scores everyone who
     would enter the study if it were ordered `at` that time or, by default, just after the records end.
     """
-    path, moment, saved = table_path(out), _moment(at), SavedRun.load(run)
+    path, moment, saved = table_path(out, run, data), _moment(at), SavedRun.load(run)
     study, predictor = saved.study, saved.predictor
     with open_data(data) as opened:
         store = saved.vocabulary.reopen(opened)

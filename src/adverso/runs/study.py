@@ -50,7 +50,7 @@ class Threshold(Settings):
 
 class Study(PredictSettings):
     kind: Literal["predict"]
-    title: str | None = Field(default=None, max_length=300)
+    title: str | None = Field(default=None, max_length=300, coerce_numbers_to_str=True)
     features: FeatureSettings = FeatureSettings()
     models: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ("logistic", "boosting", "trajectory")
     trajectory: TrajectorySettings = TrajectorySettings()
@@ -101,7 +101,7 @@ def load_study(study: StudyLike) -> Study:
         keys = read_yaml(Path(study), "Start a study file with `adverso new predict`.")
         loaded, folder = Study.checked(keys, str(study)), Path(study).parent
     if loaded.encoder:
-        return loaded.model_copy(update={"encoder": (folder / loaded.encoder.expanduser()).resolve()})
+        return loaded.model_copy(update={"encoder": (folder / loaded.encoder).resolve()})
     return loaded
 
 

@@ -13,11 +13,13 @@ from adverso.errors import AdversoError
 from adverso.outputs import PathLike, whole_file
 
 
-def table_path(out: PathLike) -> Path:
+def table_path(out: PathLike, *inputs: PathLike) -> Path:
     """Check the name of an output before the work that fills it."""
     path = Path(out)
     if path.suffix.lower() not in (".csv", ".parquet") or path.is_dir():
         raise AdversoError(f"{out}: the result is one table. Give a file name that ends in .csv or .parquet.")
+    if path.exists() and any(path.resolve().is_relative_to(Path(kept).resolve()) for kept in inputs):
+        raise AdversoError(f"{out}: this file is among the command's input. Choose another name.")
     return path
 
 

@@ -28,7 +28,7 @@ class Training:
         self._holdout = population.method[0] == "holdout"
         patients = fingerprints(population.store.about(population.rows["subject_id"]))
         seen = np.isin(patients, self._given_encoder.seen if self._given_encoder else [])
-        planner = Planner(population.rows, seen, population.study.seed, where)
+        planner = Planner(population.rows, population.weights > 0, seen, population.study.seed, where)
         self.plans = [planner.holdout()] if self._holdout else planner.cross_validation()
 
     def predictor(self, number: int) -> Predictor:

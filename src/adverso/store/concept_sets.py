@@ -97,7 +97,8 @@ class ConceptSet(Settings):
         in_use = set(store.codes["code"].to_pylist())
         if self.descendants:
             in_use.update(pc.list_flatten(store.codes["ancestors"]).unique().to_pylist())
-        return [code for code in self._named(store) if code not in in_use]
+        unused = [code for code in self._named(store) if code not in in_use]
+        return unused + (self.exclude.unused(store) if self.exclude else [])
 
     def _named(self, store: Store) -> dict[str, str]:
         """The code and name of each listed concept."""

@@ -147,7 +147,12 @@ class Store:
         progress = Progress(step, self.manifest["shards"])
         results = []
         for shard in self.shards():
-            results.append(work(shard))
+            try:
+                results.append(work(shard))
+            except (duckdb.InvalidInputException, duckdb.IOException):
+                with reading(self.path, "ingest"):  # says so, if the cause is a damaged shard
+                    pq.read_table(shard.events)
+                raise
             progress.advance()
         return results
 

@@ -9,7 +9,8 @@ import pyarrow as pa
 from adverso.cohorts.cohort import Cohort
 from adverso.cohorts.predict import queries
 from adverso.cohorts.predict.settings import PredictSettings
-from adverso.store.codes import route_name
+from adverso.errors import AdversoError, suggestion
+from adverso.store.codes import ROUTE_CONCEPTS, route_name
 from adverso.store.concept_sets import CodeSet
 from adverso.store.history import open_history
 from adverso.store.schema import INPATIENT_CODES
@@ -37,6 +38,7 @@ class PredictCohort:
     assumed: str | None = None
 
     def build(self, store: Store) -> Cohort:
+        self._require_routes(store)
         shards = store.map("Building the cohort", lambda shard: self.candidates(shard, store.extract_date))
         candidates = pa.concat_tables(shards).sort_by([("subject_id", "ascending"), ("prediction_time", "ascending")])
         return Cohort(candidates, {step.name: step.description for step in self._steps()})
@@ -70,6 +72,17 @@ class PredictCohort:
         steps = " ".join(f"when {step.leaves_out} then '{step.name}'" for step in self._steps())
         return execute(queries.CANDIDATES.format(steps=steps)).to_arrow_table()
 
+    def _require_routes(self, store: Store) -> None:
+        """A mistyped route would silently leave its patients out."""
+        known = {*ROUTE_CONCEPTS.values(), "unknown"}
+        if not known.issuperset(self._routes()):
+            query = "select distinct route from events where route is not null"
+            for found in store.map("Listing routes", lambda shard: shard.connect().sql(query).fetchall()):
+                known.update(route for (route,) in found)
+        for route in self._routes():
+            if route not in known:
+                raise AdversoError(f"in 'route', no order has the route '{route}'. {suggestion(route, sorted(known))}")
+
     def _routes(self) -> list[str]:
         return [route_name(route) for route in self.settings.route]
 
@@ -92,9 +105,9 @@ class PredictCohort:
             _Step(
                 "observation",
                 True,
-                # An assumed order is itself a contact, however long ago the last one was.
-                "days_observed is null" + ("" if assumed else " or last_observed_day < 0"),
-                "Not under observation on the day of the order",
+                # An assumed order is itself a contact, and periods often end at the one before.
+                f"days_observed is null or last_observed_day < {-365 if assumed else 0}",
+                f"Not under observation {'in the year before' if assumed else 'on the day of'} the order",
             ),
             _Step(
                 "washout",

@@ -57,18 +57,23 @@ with stays as (
 ), placed as (
     select *, not billed_to_index and days between $first_day and $last_day as in_window from judged
 )
-select row, bool_or(known or (days < $first_day and not billed_to_index)) as had_before,
+select row, bool_or(known or (days < $first_day and not billed_to_index))
+           -- A stay that ended before the window opened can only have billed an earlier outcome.
+           or (bool_or(billed_to_index and days_to_discharge < $first_day) and ($billed_is_case or bool_or(in_window)))
+           as had_before,
        min(days) filter (in_window) as outcome_day,
        arg_min(code, (not in_window, days, code)) filter (in_window or billed_to_index) as outcome_code,
        min(days_to_discharge) filter (billed_to_index) as billed_day
 from placed group by row
 """
 
-# Needs the gate's `history`.
+# Needs the gate's `history`. A stay with no known end is taken to be running for half a year, and then to be unclosed.
 HISTORY_BY_ORDER = """
 create temp table history_by_order as
 select row, count(*) as history_events,
-       max(coalesce(end_time, prediction_time)::date - time::date) filter (list_contains($inpatient, code)) as stay_days
+       max(coalesce(end_time, prediction_time)::date - time::date) filter (
+           list_contains($inpatient, code) and (end_time is not null or prediction_time::date - time::date <= 183)
+       ) as stay_days
 from history where not ordered and $needed group by row
 """
 
@@ -77,7 +82,7 @@ FACTS = """
 create temp table facts as
 select s.subject_id, s.split, i.prediction_time, i.ordered_codes, i.is_index, i.days_free,
        s.subject_id in (select subject_id from exposures where $at::timestamp is null or time <= $at) as exposed,
-       i.day - p.start_date as days_observed, p.end_date - i.day as last_observed_day,
+       least(i.day, p.end_date + 1) - p.start_date as days_observed, p.end_date - i.day as last_observed_day,
        date_sub('year', s.birth, i.day) as age,
        case when $at is null or s.death <= $at::date then s.death - i.day end as death_day,
        coalesce(o.had_before, false) as had_before, o.outcome_day, o.outcome_code, o.billed_day,
