@@ -81,7 +81,7 @@ class EventReader:
 
     def __init__(self, writer: StoreWriter, expected_rows: int) -> None:
         self._writer = writer
-        self._progress = Progress("Reading rows", expected_rows)
+        self._progress = Progress("Reading rows, of an estimated total", expected_rows)
         self._labels: list[pa.Table] = []
         self._first_position = 0
 
@@ -99,7 +99,7 @@ class EventReader:
             row_ids.append(np.zeros(size, np.uint64))  # 0 for rows with no id, and for those already set aside
             row_ids[-1][positions - start] = rows["row_id"].to_numpy()
             self._writer.add(_replaced(rows, "position", pa.array(positions + self._first_position)))
-            self._progress.advance(size, "the total is an estimate")
+            self._progress.advance(size)
         account.require_readable()
         repeats = _repeats(events.cells, row_ids[1:])
         account.withdraw(ledger.REPEAT, len(repeats))
@@ -111,23 +111,30 @@ class EventReader:
         database, query = events.cells.database, events.query()
         first_kind = sum(map(len, self._labels))
         seen, kind_problems = pa.array([], pa.uint64()), pa.array([], pa.string())
+        examples: list[pa.Table] = []
+
+        def describe(rows: pa.Table, labels: Mapping[str, str]) -> pa.Table:
+            database.register("batch", rows)
+            return database.sql(f"select {_select_list(labels)} from batch order by position").to_arrow_table()
+
         for batch in events.cells.table.batches(events.cells.used):
             rows = database.register("batch", batch).sql(query).to_arrow_table()
             kinds = pc.index_in(rows["kind"], seen)
             if kinds.null_count:
                 new = rows.select(["kind", "position"]).filter(pc.is_null(kinds))
                 new = new.group_by("kind", use_threads=False).aggregate([("position", "min")]).sort_by("position_min")
-                examples = batch.take(pc.subtract(new["position_min"], batch["position"][0]))
-                describe = f"select {_select_list(events.labels)} from batch order by position"
-                self._labels.append(database.register("batch", examples).sql(describe).to_arrow_table())
+                examples.append(batch.take(pc.subtract(new["position_min"], batch["position"][0])))
+                judged = describe(examples[-1], {"problem": events.labels["problem"]})
                 seen = pa.concat_arrays([seen, *new["kind"].chunks])
-                kind_problems = pa.concat_arrays([kind_problems, *self._labels[-1]["problem"].chunks])
+                kind_problems = pa.concat_arrays([kind_problems, *judged["problem"].chunks])
                 kinds = pc.index_in(rows["kind"], seen)
             problems = pa.array(_PROBLEMS).take(rows["problem"])
             if kind_problems.null_count < len(kind_problems):
                 problems = pc.coalesce(problems, kind_problems.take(kinds))
             rows = _replaced(rows, "kind", pc.add(kinds, pa.scalar(first_kind, pa.int32())))
             yield len(batch), events.cells.table.account.sift(_replaced(rows, "problem", problems))
+        if examples:  # once for the table, since planning this query costs more than running it
+            self._labels.append(describe(pa.concat_tables(examples), events.labels))
 
 
 def _repeats(cells: Cells, row_ids: list[np.ndarray]) -> np.ndarray:
