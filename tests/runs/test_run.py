@@ -93,6 +93,17 @@ def test_records_in_unknown_codes_are_declined(run, tmp_path):
         score(run, export.write(tmp_path / "omop"), tmp_path)
 
 
+def test_a_missing_table_is_declined_and_another_unit_is_named(run, tmp_path):
+    export = learnable(random.Random(0), 60)
+    for row in export.tables["measurement"]:
+        row["unit_source_value"] = "umol/L"
+    [warning] = adverso.score(run, export.write(tmp_path / "units"), tmp_path / "scores.csv")["warnings"]
+    assert "is in umol/L here, and the model knows mg/dL" in warning
+    del export.tables["condition_occurrence"]
+    with pytest.raises(AdversoError, match="there are no condition records"):
+        score(run, export.write(tmp_path / "omop"), tmp_path)
+
+
 @pytest.fixture
 def ward(tmp_path):
     export = Export().patient("open").drug(TABLET, 0).condition(BLEED, 20).patient("closed").drug(TABLET, -21)

@@ -77,6 +77,7 @@ def score(result: Result) -> None:
     typer.echo(f"Scored {result['scored']:,} rows with {result['model']}{at}{assuming}")
     typer.echo(f"{result['alerts']:,} are at or above the threshold of {result['threshold']:.3g}")
     _table([{"skipped": count, "reason": reason} for reason, count in result["skipped"].items()], ["skipped", "reason"])
+    _notes(result["warnings"])
     typer.echo(f"\nScores: {result['out']}\nSkipped: {result['skipped_file']}")
 
 

@@ -53,7 +53,7 @@ class CountFeatures:
                     distinct.add(content)
                     scale = () if measure.name in _OF_CODES else _scale(values)
                     self.features.append(Feature(measure, keys[place], *scale))
-        self._keep_ancestors(tallies, patients)
+        self._keep_ancestors(tallies)
         return self
 
     def transform(self, tallies: Tallies) -> sparse.csr_array:
@@ -112,14 +112,11 @@ class CountFeatures:
     def _lineage(self, code: str, ancestors: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
         return (code, *(ancestors.get(code) or ()), *self.ancestors.get(code, ()))
 
-    def _keep_ancestors(self, tallies: Tallies, patients: np.ndarray) -> None:
+    def _keep_ancestors(self, tallies: Tallies) -> None:
         """Carry the hierarchy of common codes, for records that come without a vocabulary."""
         used = {feature.key.code for feature in self.features}
-        cells = tallies.codes.cells.tocoo()
-        held = sparse.coo_array((np.ones(cells.nnz, bool), (patients[cells.row], cells.col)), shape=cells.shape).tocsc()
-        common = sorted(
-            tallies.codes.keys[place].code for place in np.flatnonzero(np.diff(held.indptr) >= MIN_PATIENTS)
-        )
+        is_common = tallies.patients_with(tallies.codes) >= MIN_PATIENTS
+        common = sorted(tallies.codes.keys[place].code for place in np.flatnonzero(is_common))
         kept = {code: sorted(used.intersection(tallies.ancestors.get(code) or ())) for code in common}
         self.ancestors = {code: above for code, above in kept.items() if above}
 

@@ -90,6 +90,12 @@ class Tallies:
         values[cells.row[wanted]] = cells.data[wanted]
         return values
 
+    def patients_with(self, block: Block) -> np.ndarray:
+        """How many patients have each of a block's keys."""
+        cells, patients = block.cells.tocoo(), np.unique(self.subject_ids, return_inverse=True)[1]
+        held = sparse.coo_array((np.ones(cells.nnz, bool), (patients[cells.row], cells.col)), shape=cells.shape)
+        return np.diff(held.tocsc().indptr)
+
     def __len__(self) -> int:
         return len(self.subject_ids)
 

@@ -40,6 +40,7 @@ def score(
         rows = cohort.rows.select(["subject_id", "prediction_time"])
         rows = rows.add_column(0, "task", pa.repeat(question.task(study), count))
         scores = store.with_own_ids(prediction_table(rows, {selected: risks}, predictor, selected))
+        warnings = saved.vocabulary.unit_warnings(records.counts, store) if count else []
         skipped = store.with_own_ids(cohort.left_out())
     write_tables({path: scores, beside(path, "skipped"): skipped})
     return {
@@ -51,6 +52,7 @@ def score(
         "alerts": int(scores["predicted"].to_numpy().sum()),
         "threshold": predictor.candidates[selected].threshold,
         "skipped": dict(Counter(skipped["reason"].to_pylist()).most_common()),
+        "warnings": warnings,
         "skipped_file": str(beside(path, "skipped")),
     }
 

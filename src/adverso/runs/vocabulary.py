@@ -2,22 +2,28 @@
 
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso.errors import AdversoError
 from adverso.features.counts import MIN_PATIENTS
+from adverso.features.tallies import Measure, Tallies
 from adverso.runs.population import Population
 from adverso.settings import Settings
 from adverso.store.concept_sets import ConceptSet, concept_id_in
 from adverso.store.schema import PERSON_DOMAIN
 from adverso.store.store import Store
 
+_FEWEST_TO_JUDGE = 20  # a few patients may lack a whole domain by chance
+
 
 class RunVocabulary(Settings):
     known: dict[str, int | None]  # each code that a model or a concept set may use, with its OMOP id
     known_share: float  # of the events in the run's own store
     products: dict[str, tuple[str, ...]]  # what patients were indexed on, commonest first, with its ancestors
+    domains: dict[str, float]  # the share of the cohort whose history has each domain
+    units: dict[str, tuple[str, ...]]  # of each lab that a model may use
 
     @classmethod
     def of(cls, population: Population) -> Self:
@@ -32,7 +38,14 @@ class RunVocabulary(Settings):
         ordered = [code for code, patients in population.ordered().most_common() if patients >= MIN_PATIENTS]
         ancestors = store.codes["ancestors"].take(pc.index_in(pa.array(ordered, pa.string()), store.codes["code"]))
         products = dict(zip(ordered, ancestors.to_pylist(), strict=True))
-        return cls(known=known, known_share=_share_known(store, codes), products=products)
+        tallies = population.records.counts
+        return cls(
+            known=known,
+            known_share=_share_known(store, codes),
+            products=products,
+            domains=_domain_shares(store, tallies),
+            units=_units(tallies),
+        )
 
     def reopen(self, store: Store) -> Store:
         """The store with each concept under the code that the run knows, though one of them may lack a vocabulary."""
@@ -51,7 +64,22 @@ class RunVocabulary(Settings):
                 f"{store.manifest['source']}: the model knows the codes of only {share:.0%} of these events, so its "
                 "risks would mean nothing. Give records coded like those it learned from, or run the study here."
             )
+        for domain in self.domains.keys() - set(store.codes["domain"].to_pylist()):
+            if store.subjects.num_rows >= _FEWEST_TO_JUDGE and (1 - self.domains[domain]) ** len(store.subjects) < 1e-9:
+                raise AdversoError(
+                    f"{store.manifest['source']}: there are no {domain} records, which {self.domains[domain]:.0%} of "
+                    "the model's patients had, so its risks would be wrong. Import that table too."
+                )
         return respelled
+
+    def unit_warnings(self, tallies: Tallies, store: Store) -> list[str]:
+        """Labs whose values the models can't read, since they come only in other units."""
+        return [
+            f"{store.names[code]} ({code}) is in {_spelled(units)} here, and the model knows {_spelled(known)}, so "
+            "its values are not used."
+            for code, units in _units(tallies, fewest=1).items()
+            if (known := self.units.get(code)) and set(known).isdisjoint(units)
+        ]
 
     def product_for(self, drug: str, store: Store, exposure: frozenset[str]) -> str:
         """The code to assume for a drug. An ingredient stands for the product of it that was ordered most often."""
@@ -63,6 +91,26 @@ class RunVocabulary(Settings):
         examples = ", ".join(list(self.products)[:5])
         cause = "is not in the study's exposure" if exposure.isdisjoint(codes) else "was too rare in the study"
         raise AdversoError(f"--assume: '{drug}' {cause}. Give a drug that the model learned from, such as {examples}.")
+
+
+def _spelled(units: tuple[str, ...]) -> str:
+    return " or ".join(unit or "no unit" for unit in units)
+
+
+def _units(tallies: Tallies, fewest: int = MIN_PATIENTS) -> dict[str, tuple[str, ...]]:
+    units: dict[str, tuple[str, ...]] = {}
+    for key, patients in sorted(zip(tallies.labs.keys, tallies.patients_with(tallies.labs), strict=True)):
+        if patients >= fewest:
+            units[key.code] = (*units.get(key.code, ()), key.unit)
+    return units
+
+
+def _domain_shares(store: Store, tallies: Tallies) -> dict[str, float]:
+    domain_of = dict(zip(store.codes["code"].to_pylist(), store.codes["domain"].to_pylist(), strict=True))
+    domains = np.array([domain_of[key.code] for key in tallies.codes.keys])
+    counts = tallies.codes.matrix(Measure("count"))
+    shares = {str(domain): float(np.mean(counts @ (domains == domain) > 0)) for domain in set(domains) - {"visit"}}
+    return {domain: round(share, 2) for domain, share in sorted(shares.items())}
 
 
 def _share_known(store: Store, known: set[str]) -> float:

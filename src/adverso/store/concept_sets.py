@@ -84,7 +84,7 @@ class ConceptSet(Settings):
 
     def resolve(self, store: Store) -> CodeSet:
         named = self._named(store)
-        names = list(dict.fromkeys(named.values()))
+        names = sorted(dict.fromkeys(named.values()), key=lambda name: concept_id_in(name) is not None)
         shown, more = names[:_NAMES_IN_A_LABEL], len(names) - _NAMES_IN_A_LABEL
         label = f"{', '.join(shown)} or {more} more" if more > 0 else " or ".join(shown)
         # Another store may lack the vocabulary, and spell the same concepts by their ids.
