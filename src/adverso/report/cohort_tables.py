@@ -20,8 +20,8 @@ def attrition(results: Results) -> Table:
     return Table("attrition", "Attrition", ["Step", *headings], rows, marked_row=len(rows) - 1)
 
 
-def matched(results: Results, role: str, title: str) -> Table:
-    concepts = results["cohort"]["matched"][role]
+def matched(cohort: Results, role: str) -> Table:
+    concepts, title = cohort["matched"][role], "Commonest products" if role == "exposure" else "Commonest diagnoses"
     rows: list[Row] = [[Cell(each["name"] or each["code"], each["code"]), count(each["patients"])] for each in concepts]
     return Table(f"matched_{role}", title, ["Name and code", "Patients"], rows)
 

@@ -1,30 +1,12 @@
-"""What a report holds, in order."""
-
-from collections.abc import Sequence
-from dataclasses import dataclass
+"""What a report holds, in order. A section that some runs lack enters through `optional`."""
 
 from adverso.report import cohort_tables, model_tables
 from adverso.report.curves import curve_figures, model_series
-from adverso.report.figures import Figure
-from adverso.report.tables import Table
+from adverso.report.section import Section, optional
 from adverso.report.wording import Results
 
 
-@dataclass(frozen=True)
-class Section:
-    """Its words and layout are in `templates/sections/NAME.html`."""
-
-    name: str
-    title: str
-    tables: Sequence[Table] = ()
-    figures: Sequence[Figure] = ()
-
-
 def sections(results: Results) -> list[Section]:
-    matched = [
-        cohort_tables.matched(results, "exposure", "Commonest products"),
-        cohort_tables.matched(results, "outcome", "Commonest diagnoses"),
-    ]
     compared = [
         model_tables.accuracy(results),
         model_tables.calibration(results),
@@ -35,9 +17,13 @@ def sections(results: Results) -> list[Section]:
     return [
         Section("conclusion", "Conclusion"),
         Section("attrition", "Who was left out", [cohort_tables.attrition(results)]),
-        Section("matched", "What matched", matched),
+        *optional(results["cohort"], "matched", _matched),
         Section("cohort", "The cohort", [cohort_tables.characteristics(results)]),
         Section("models", "The models", compared),
         Section("curves", "Curves", figures=curve_figures(model_series(results))),
         Section("method", "How it was done", method),
     ]
+
+
+def _matched(cohort: Results) -> Section:
+    return Section("matched", "What matched", [cohort_tables.matched(cohort, role) for role in cohort["matched"]])
