@@ -243,3 +243,35 @@ def test_a_folder_is_replaced_only_by_force(tmp_path):
     with pytest.raises(AdversoError, match="--force"):
         simulate(tmp_path, patients=6)
     assert simulate(tmp_path, patients=6, force=True)["rows"]["person"] == 6
+
+
+@pytest.fixture(scope="module")
+def second(tmp_path_factory):
+    return Hospital(tmp_path_factory.mktemp("second"), site="second")
+
+
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_second_site_has_twice_the_risk_and_its_files_bear_it_out(hospital, second, study):
+    second.assert_risk_follows_from_the_files(study)
+    assert second.by_row(study, "risk").mean() == pytest.approx(2 * hospital.by_row(study, "risk").mean(), rel=0.06)
+
+
+def test_the_second_site_has_other_patients_and_a_fifth_of_its_codes_new(hospital, second):
+    def values(site, query):
+        return {value for (value,) in site.database.execute(query).fetchall()}
+
+    people = "select person_id from person"
+    assert values(hospital, people).isdisjoint(values(second, people))
+    used = """select condition_concept_id from condition_occurrence union select drug_concept_id from drug_exposure
+        union select measurement_concept_id from measurement
+        union select procedure_concept_id from procedure_occurrence"""
+    new = values(second, used) - values(hospital, "select concept_id from concept")
+    assert len(new) / len(values(second, used)) == pytest.approx(0.2, abs=0.005)
+    with_ancestors = values(second, "select descendant_concept_id from concept_ancestor where min_levels_of_separation")
+    assert (len(new & with_ancestors), len(new - with_ancestors)) == (14, 12)
+
+
+def test_the_second_site_doubles_the_null_risk_and_has_no_order_scenario(tmp_path):
+    np.testing.assert_allclose(truth_of(tmp_path / "null", patients=50, scenario="null", site="second")["risk"], 0.4)
+    with pytest.raises(AdversoError, match="can't be doubled"):
+        simulate(tmp_path / "order", scenario="order", site="second")

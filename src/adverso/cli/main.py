@@ -67,12 +67,13 @@ def simulate(
     scenario: Annotated[str | None, typer.Option(help="What risk depends on: planted, null or order.")] = None,
     lost: Annotated[float | None, typer.Option(help="The share of patients who are lost to follow-up.")] = None,
     loss: Annotated[str | None, typer.Option(help="Who is lost: random or risk.")] = None,
+    site: Annotated[str | None, typer.Option(help="first, or second: twice the risk, and some new codes.")] = None,
     seed: Seed = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Write a synthetic hospital with known risks as OMOP files."""
-    given = _given(patients=patients, scenario=scenario, lost=lost, loss=loss, seed=seed)
+    given = _given(patients=patients, scenario=scenario, lost=lost, loss=loss, site=site, seed=seed)
     _show(adverso.simulate(out, force=force, **given), display.simulate, as_json)
 
 

@@ -6,10 +6,12 @@ from typing import Literal
 import yaml
 from pydantic import Field
 
+from adverso.errors import AdversoError
 from adverso.settings import Settings
 from adverso.simulation.vocabulary import Vocabulary, data_file
 
 Scenario = Literal["planted", "null", "order"]
+SiteName = Literal["first", "second"]
 
 # The templates' settings, which decide who is in the truth and what it is the truth about.
 RISK_DAYS = (1, 28)
@@ -67,18 +69,35 @@ class Study(Settings):
     factors: tuple[Factor, ...]
 
 
+class Site(Settings):
+    number: int = 0  # sets its patients and their ids apart
+    refined: tuple[str, ...] = ()
+    unmapped: tuple[str, ...] = ()
+    intercepts: dict[Scenario, dict[str, float]] | None = None
+
+
 @dataclass(frozen=True)
 class Design:
     vocabulary: Vocabulary
     care: Care
     studies: dict[str, Study]
+    site: Site
 
 
-def load_design(scenario: Scenario) -> Design:
+def load_design(scenario: Scenario, site_name: SiteName = "first") -> Design:
     studies = yaml.safe_load(data_file("studies.yaml"))
     changes = yaml.safe_load(data_file("scenarios.yaml"))[scenario]
+    site = Site.model_validate(yaml.safe_load(data_file("sites.yaml"))[site_name])
+    if site.intercepts:
+        if scenario not in site.intercepts:
+            raise AdversoError(
+                f"simulate: the {site_name} site has no scenario '{scenario}', whose risk can't be doubled. "
+                f"Use {' or '.join(site.intercepts)}."
+            )
+        changes = {name: changes[name] | {"intercept": own} for name, own in site.intercepts[scenario].items()}
     return Design(
-        Vocabulary(),
+        Vocabulary(site.refined, site.unmapped),
         Care.model_validate(yaml.safe_load(data_file("care.yaml"))),
         {name: Study.model_validate(studies[name] | changed) for name, changed in changes.items()},
+        site,
     )

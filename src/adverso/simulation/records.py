@@ -28,6 +28,7 @@ class Records:
     def __init__(self, vocabulary: Vocabulary, rng: np.random.Generator) -> None:
         self._rng = rng
         self._always_timed = np.isin(vocabulary.domains, ["Drug", "Measurement"])
+        self._recorded_as = vocabulary.recorded_as
         self._events: list[Columns] = []
         self.visits: Columns = {name: np.empty(0, np.int64) for name in ("patient", "day", "end", "minute")}
 
@@ -53,7 +54,7 @@ class Records:
     ) -> Columns:
         """Record an event in each visit, on its first day unless told. A billed one is stamped at admission."""
         size, opens = len(visit), self.visits["minute"][visit]
-        concept = np.broadcast_to(concept, size)
+        concept = self._recorded_as[np.broadcast_to(concept, size)]
         timed = (opens != UNTIMED) & (self._always_timed[concept] | (self._rng.random(size) < _TIMED_DIAGNOSES))
         events = {
             "patient": self.visits["patient"][visit],

@@ -12,21 +12,23 @@ from pydantic import Field
 from adverso.outputs import PathLike, whole_folder, write_json
 from adverso.progress import Progress
 from adverso.settings import Settings
-from adverso.simulation.design import RISK_DAYS, Design, Scenario, Study, load_design
+from adverso.simulation.design import RISK_DAYS, Design, Scenario, SiteName, Study, load_design
 from adverso.simulation.follow_up import Loss
 from adverso.simulation.hospital import draw_chunk
 from adverso.simulation.omop import Export
 from adverso.simulation.risk import best_auroc
 
 _CHUNK = 5_000  # patients in memory at once; changing it changes what a seed gives
+_MOST_PATIENTS = 10_000_000
 
 
 class SimulationSettings(Settings):
-    patients: int = Field(ge=1, le=10_000_000)
+    patients: int = Field(ge=1, le=_MOST_PATIENTS)
     seed: int = Field(ge=0)
     scenario: Scenario
     lost: float = Field(ge=0, le=0.9)
     loss: Loss
+    site: SiteName = "first"
 
 
 def simulate(
@@ -37,33 +39,36 @@ def simulate(
     scenario: str = "planted",
     lost: float = 0.05,
     loss: str = "random",
+    site: str = "first",
     force: bool = False,
 ) -> dict[str, Any]:
     """Write a synthetic hospital to the folder `out`, and return a summary of it.
 
     `scenario` is `planted` (risk follows the record), `null` (it follows nothing) or `order` (it follows only which of
     two diagnoses came last). `lost` is the share whose observation ends inside the risk window, at `random` or more
-    often at higher `risk`. The true risks go to `truth.parquet`, and what they are made of to `truth.json`.
+    often at higher `risk`. The `second` `site` has other patients, twice the mean risk, and local codes for a fifth of
+    its concepts. The true risks go to `truth.parquet`, and what they are made of to `truth.json`.
     """
-    given = {"patients": patients, "seed": seed, "scenario": scenario, "lost": lost, "loss": loss}
+    given = {"patients": patients, "seed": seed, "scenario": scenario, "lost": lost, "loss": loss, "site": site}
     settings = SimulationSettings.checked(given, "simulate")
-    design = load_design(settings.scenario)
+    design = load_design(settings.scenario, settings.site)
     with whole_folder(out, job=settings.model_dump(), force=force) as draft:
         truth, rows = _write_hospital(draft.result, design, settings)
         studies = {name: _summarise(truth.filter(pc.field("study") == name)) for name in design.studies}
         planted = {name: studies[name] | _formula(study, design) for name, study in design.studies.items()}
         pq.write_table(truth, draft.result / "truth.parquet")
-        write_json(draft.result / "truth.json", {**settings.model_dump(), "studies": planted})
+        write_json(draft.result / "truth.json", {**settings.model_dump(exclude_defaults=True), "studies": planted})
     return {"out": str(out), **settings.model_dump(), "rows": rows, "studies": studies}
 
 
 def _write_hospital(folder: Path, design: Design, settings: SimulationSettings) -> tuple[pa.Table, dict[str, int]]:
     progress, truths = Progress("Simulating patients", settings.patients), []
+    ids_before = design.site.number * _MOST_PATIENTS
     with Export(folder, design) as export:
         export.write_vocabulary()
         for first in range(0, settings.patients, _CHUNK):
-            subject_id = np.arange(first, min(first + _CHUNK, settings.patients)) + 1
-            rng = np.random.default_rng([first, settings.seed])
+            subject_id = ids_before + np.arange(first, min(first + _CHUNK, settings.patients)) + 1
+            rng = np.random.default_rng([ids_before + first, settings.seed])
             chunk = draw_chunk(design, subject_id, settings.lost, settings.loss, rng)
             export.write_chunk(chunk)
             truths.append(chunk.truth)

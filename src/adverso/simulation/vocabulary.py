@@ -2,7 +2,7 @@
 
 import csv
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
 import numpy as np
@@ -16,11 +16,18 @@ def data_file(name: str) -> str:
 
 
 class Vocabulary:
-    """Rows of `concepts.csv`. One without an id is local: its key is its code, and decides its id."""
+    """Rows of `concepts.csv`. One without an id is local: its key is its code, and decides its id.
 
-    def __init__(self) -> None:
-        rows = list(csv.DictReader(data_file("concepts.csv").splitlines()))
+    A hospital writes the `refined` and `unmapped` concepts under codes of its own. Only the former have ancestors.
+    """
+
+    def __init__(self, refined: Sequence[str] = (), unmapped: Sequence[str] = ()) -> None:
+        shared = {row["key"]: row for row in csv.DictReader(data_file("concepts.csv").splitlines())}
+        recoded = [*refined, *unmapped]
+        rows = [*shared.values(), *(_own_code(shared[key], mapped=key in refined) for key in recoded)]
         self._row = {row["key"]: number for number, row in enumerate(rows)}
+        self.recorded_as = np.arange(len(rows))
+        self.recorded_as[self.rows(recoded)] = np.arange(len(shared), len(rows))
         self.ids = np.array([int(row["id"] or _local_id(row["key"])) for row in rows])
         self.names = np.array([row["name"] for row in rows])
         self.domains = np.array([row["domain"] for row in rows])
@@ -50,6 +57,13 @@ class Vocabulary:
     def describe(self, key: str) -> dict[str, str | int]:
         row = self[key]
         return {"id": self.id(key), "code": f"{self.systems[row]}/{self.codes[row]}", "name": str(self.names[row])}
+
+
+def _own_code(row: dict[str, str], mapped: bool) -> dict[str, str]:
+    """A local product belongs to the ingredient, and a local diagnosis to the one that it stands for."""
+    parents = row["parents"] if row["domain"] == "Drug" else row["key"]
+    own = {"key": f"local_{row['key']}", "name": f"{row['name']} (local code)", "parents": parents if mapped else ""}
+    return row | own | dict.fromkeys(("id", "vocabulary", "code"), "")
 
 
 def _local_id(key: str) -> int:
