@@ -38,7 +38,7 @@ def pretrain_network(
 ) -> Outcome:
     """Pretrain a network in place. `held_out` says when to stop."""
     with seeded(seed):
-        predictor = TokenPredictor(network).to(best_device())
+        predictor = TokenPredictor(network, settings.predicts_within_domain).to(best_device())
     task = Pretraining(predictor, histories, held_out)
     lengths = task.pieces.lengths
     epochs = settings.pretraining_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 1, 6)
@@ -51,17 +51,17 @@ def pretrain_network(
 class TokenPredictor(nn.Module):
     """A network with BERT's output layer, whose weights are the token embeddings."""
 
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, within_domain: bool = True) -> None:
         super().__init__()
+        self.within_domain = within_domain and network.shape.domain_embedding
         self.network, width = network, network.size.width
         self.transform = nn.Sequential(nn.Linear(width, width), nn.GELU(), Norm(width))
         self.bias = nn.Parameter(torch.zeros(sum(network.shape.domain_sizes)))
 
     def forward(self, inputs: Sequences, places: np.ndarray, targets: np.ndarray) -> Tensor:
-        """The summed loss of predicting each target from the token at its place, among the target's domain."""
+        """The summed loss of predicting each target from the token at its place."""
         shape, device = self.network.shape, self.network.device
-        # Without the domain embedding, a choice within the domain would give the domain away.
-        sizes = list(shape.domain_sizes) if shape.domain_embedding else [sum(shape.domain_sizes)]
+        sizes = list(shape.domain_sizes) if self.within_domain else [sum(shape.domain_sizes)]
         starts = np.cumsum([0, *sizes[:-1]])
         domains = np.searchsorted(starts, targets, side="right") - 1
         order, counts = np.argsort(domains, kind="stable"), np.bincount(domains, minlength=len(sizes)).tolist()
