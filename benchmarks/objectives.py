@@ -22,7 +22,7 @@ from adverso.models.trajectory.model import TrajectoryModel
 from adverso.runs.encoder import train_encoder
 from adverso.runs.population import Population
 from adverso.runs.question import Question
-from adverso.runs.study import load_study
+from adverso.runs.variations import load_study
 from adverso.sources.ingest import open_data
 from adverso.store.history import whole_histories
 

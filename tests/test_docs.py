@@ -9,7 +9,7 @@ import typer
 import yaml
 
 from adverso.cli.main import app
-from adverso.runs.study import load_study
+from adverso.runs.variations import load_study
 
 ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.parametrize(

@@ -7,10 +7,13 @@ from adverso.errors import AdversoError
 
 if TYPE_CHECKING:
     from adverso.runs.cohort import cohort
+    from adverso.runs.explain import explain
+    from adverso.runs.export import export
     from adverso.runs.pretrain import pretrain
     from adverso.runs.run import run
     from adverso.runs.score import score
     from adverso.runs.templates import new
+    from adverso.runs.validate import validate
     from adverso.simulation.demo import demo
     from adverso.simulation.simulate import simulate
     from adverso.sources.ingest import ingest
@@ -23,12 +26,15 @@ __all__ = [
     "concepts",
     "demo",
     "describe",
+    "explain",
+    "export",
     "ingest",
     "new",
     "pretrain",
     "run",
     "score",
     "simulate",
+    "validate",
 ]
 
 # Loaded on first use, so that a command pays only for the libraries that it needs.
@@ -37,12 +43,15 @@ _MODULES = {
     "concepts": "sources.overview",
     "demo": "simulation.demo",
     "describe": "sources.overview",
+    "explain": "runs.explain",
+    "export": "runs.export",
     "ingest": "sources.ingest",
     "new": "runs.templates",
     "pretrain": "runs.pretrain",
     "run": "runs.run",
     "score": "runs.score",
     "simulate": "simulation.simulate",
+    "validate": "runs.validate",
 }
 
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from records import ASTHMA, BLEED, GEL, ORAL, OTHER_DRUG, STUDY, TABLET, TOPICAL, ULCER_BLEED, Export, day
 
 from adverso.runs.question import Question
-from adverso.runs.study import load_study
+from adverso.runs.variations import load_study
 
 ALMOST_A_DAY = 0.9999
 

@@ -4,7 +4,7 @@ from records import ASTHMA, BLEED, GEL, ORAL, STUDY, TABLET, TOPICAL, TRAUMATIC_
 
 import adverso
 from adverso.runs.question import Question
-from adverso.runs.study import load_study
+from adverso.runs.variations import load_study
 
 # What happens to a patient whose order is on day 0 and whose risk window is days 1 to 30.
 PATIENTS = {

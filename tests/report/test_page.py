@@ -22,7 +22,7 @@ def test_the_report_opens_with_its_conclusion_and_is_the_same_every_time(make_re
     results["selection"] = {"by_fold": ["logistic", "boosting"], "test": results["models"]["boosting"]["test"]}
     html = page(results, tmp_path)
     sections = re.findall(r'<section id="(\w+)"', html)
-    assert sections == ["conclusion", "attrition", "matched", "cohort", "models", "curves", "method"]
+    assert sections == ["conclusion", "attrition", "matched", "cohort", "models", "curves", "method", "tripod"]
     assert html.count("<svg") == 4
     assert "free of selection bias" in html
     assert f"{results['models']['logistic']['test']['auroc']['value']:.3f}" in html

@@ -46,7 +46,7 @@ def test_the_encoder_records_its_store_and_exactly_the_training_patients(hospita
     store, encoder = Store(hospital / "store"), Encoder.load(hospital / "encoder")
     training = pc.equal(store.subjects["split"], "train").to_numpy()
     assert np.array_equal(np.isin(fingerprints(store.subjects), encoder.seen), training)
-    assert (encoder.store_id, summary["patients"]) == (store.id, training.sum())
+    assert (list(encoder.stores), summary["patients"]) == ([store.id], training.sum())
 
 
 def test_a_code_of_validation_and_test_patients_is_never_learned(tmp_path):

@@ -51,7 +51,7 @@ def test_few_cases_are_cross_validated_and_the_metrics_follow_from_the_predictio
 def test_scoring_a_holdout_gives_the_tested_risks_which_no_test_label_has_shaped(store, tmp_path):
     adverso.run(HOLDOUT, store.path, tmp_path / "run")
     predictions = pq.read_table(tmp_path / "run/predictions.parquet")
-    assert set(predictions["model"].to_pylist()) == {"logistic", "boosting", "trajectory", "blend"}
+    assert set(predictions["model"].to_pylist()) == {"logistic", "boosting", "trajectory", "blend", "age_and_sex"}
     risks, _ = score(tmp_path / "run", store.path, tmp_path)
     for row in predictions.filter(predictions["selected"]).to_pylist():
         assert risks[row["subject_id"]] == pytest.approx(row["probability"], abs=1e-5)

@@ -1,7 +1,7 @@
 import pytest
 
 from adverso.errors import AdversoError
-from adverso.runs.study import load_study
+from adverso.runs.variations import load_study
 
 STUDY = "kind: predict\nexposure: {ids: [1]}\noutcome: {ids: [2]}\n"
 

@@ -53,12 +53,15 @@ def cohort(result: Result) -> None:
 def pretrain(result: Result) -> None:
     typer.echo(
         f"Pretrained a {result['size']} {result['objective']} encoder on {result['tokens']:,} tokens of "
-        f"{result['patients']:,} patients\nEncoder: {result['encoder']}"
+        f"{result['patients']:,} patients"
     )
+    if result["new_tokens"] is not None:
+        typer.echo(f"Its vocabulary grew by {result['new_tokens']:,} tokens")
+    typer.echo(f"Encoder: {result['encoder']}")
 
 
 def run(result: Result) -> None:
-    typer.echo("\n".join(result["conclusion"]))
+    typer.echo("\n".join(map(_printable, result["conclusion"])))
     models = [
         {
             "model": f"{name} (selected)" if name == result["selected"] else name,
@@ -67,6 +70,13 @@ def run(result: Result) -> None:
         for name, model in result["models"].items()
     ]
     _table(models, ["model", "auroc", "auprc", "brier"])
+    for key, name in (("variations", "name"), ("validation", "adapt")):
+        arms = result[key]["arms"] if key in result else []
+        shown = ["auroc", "auprc", "observed_expected"]
+        _table(
+            [{name: arm[name], **{each: _estimate(arm["test"][each]) for each in shown}} for arm in arms],
+            [name, *shown],
+        )
     _notes(result["cohort"]["warnings"])
     typer.echo(f"\nReport: {result['report']}")
 
@@ -79,6 +89,24 @@ def score(result: Result) -> None:
     _table([{"skipped": count, "reason": reason} for reason, count in result["skipped"].items()], ["skipped", "reason"])
     _notes(result["warnings"])
     typer.echo(f"\nScores: {result['out']}\nSkipped: {result['skipped_file']}")
+
+
+def explain(result: Result) -> None:
+    verdict = "at or above" if result["alert"] else "below"
+    typer.echo(
+        f"Risk {result['risk']:.3g} at {result['prediction_time']} by {result['model']}, "
+        f"{verdict} the threshold of {result['threshold']:.3g}"
+    )
+    _table(
+        [{"log_odds": each["effect"], **each} for each in result["contributions"][:10]], ["log_odds", "name", "code"]
+    )
+    typer.echo(f"\nTimeline: {result['out']}")
+
+
+def export(result: Result) -> None:
+    typer.echo(f"Exported {result['selected']} and the models beside it to {result['out']}")
+    if result["equation"]:
+        typer.echo(f"The equation of the logistic model: {result['equation']}")
 
 
 def _ledger(result: Result) -> None:

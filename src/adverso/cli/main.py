@@ -27,11 +27,14 @@ _DATA_HELP = "A store, or a source to import for this command alone."
 
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file; `adverso new` prints one.")]
 Store = Annotated[Path, typer.Argument(metavar="STORE", help=_DATA_HELP)]
+Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder written by `run`, `validate` or `export`.")]
 Data = Annotated[Path, typer.Option(metavar="STORE", help=_DATA_HELP)]
 OutFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="The folder to write.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The table to write: .csv or .parquet.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output folder if it exists.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+At = Annotated[str | None, typer.Option(metavar="TIME", help="Keep those whose risk window is open then.")]
+Assume = Annotated[str | None, typer.Option(metavar="CODE", help="Score the candidates for this drug.")]
 Patients = Annotated[int | None, typer.Option(help="How many patients the hospital has.")]
 Seed = Annotated[int | None, typer.Option(help="The same seed gives the same result.")]
 
@@ -127,6 +130,7 @@ def cohort(study: Study, data: Data, out: OutFile, as_json: Json = False) -> Non
 def pretrain(
     store: Store,
     out: OutFolder,
+    start: Annotated[Path | None, typer.Option("--from", metavar="ENCODER", help="An encoder to go on from.")] = None,
     size: Annotated[str | None, typer.Option(help="small or paper; by default, by the amount of data.")] = None,
     objective: Annotated[str | None, typer.Option(help="masked or causal.")] = None,
     epochs: Annotated[int | None, typer.Option(help="The most passes over the data.")] = None,
@@ -136,7 +140,7 @@ def pretrain(
     as_json: Json = False,
 ) -> None:
     """Pretrain a trajectory encoder on a store's training patients."""
-    given = _given(size=size, objective=objective, epochs=epochs, minutes=minutes, seed=seed)
+    given = _given(from_=start, size=size, objective=objective, epochs=epochs, minutes=minutes, seed=seed)
     _show(adverso.pretrain(store, out, force=force, **given), display.pretrain, as_json)
 
 
@@ -147,16 +151,49 @@ def run(study: Study, data: Data, out: OutFolder, force: Force = False, as_json:
 
 
 @app.command()
-def score(
-    run: Annotated[Path, typer.Argument(metavar="RUN", help="A folder written by `adverso run`.")],
-    data: Data,
-    out: OutFile,
-    at: Annotated[str | None, typer.Option(metavar="TIME", help="Keep those whose risk window is open then.")] = None,
-    assume: Annotated[str | None, typer.Option(metavar="CODE", help="Score the candidates for this drug.")] = None,
-    as_json: Json = False,
-) -> None:
+def score(run: Run, data: Data, out: OutFile, at: At = None, assume: Assume = None, as_json: Json = False) -> None:
     """Give each eligible patient's risk."""
     _show(adverso.score(run, data, out, at=at, assume=assume), display.score, as_json)
+
+
+@app.command()
+def explain(
+    run: Run,
+    data: Data,
+    subject: Annotated[str, typer.Option(metavar="ID", help="The patient's id in the source.")],
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The page to write [explanation.html].")] = None,
+    model: Annotated[str | None, typer.Option(help="One of the run's models, in place of the selected one.")] = None,
+    at: At = None,
+    assume: Assume = None,
+    as_json: Json = False,
+) -> None:
+    """Draw one patient's timeline, with what raised and lowered their risk."""
+    given = _given(out=out, model=model, at=at, assume=assume)
+    _show(adverso.explain(run, data, subject, **given), display.explain, as_json)
+
+
+@app.command()
+def validate(
+    run: Run,
+    data: Data,
+    out: OutFolder,
+    adapt: Annotated[
+        list[str] | None, typer.Option(help="none, recalibrate, finetune or local. Repeat it to compare several.")
+    ] = None,
+    since: Annotated[str | None, typer.Option(metavar="DATE", help="Leave out earlier predictions.")] = None,
+    evaluation: Annotated[str | None, typer.Option(help="holdout or cross_validation, when adapting.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Test a run at another site or in later years, as it is or adapted."""
+    given = _given(adapt=adapt or None, since=since, evaluation=evaluation)
+    _show(adverso.validate(run, data, out, force=force, **given), display.run, as_json)
+
+
+@app.command()
+def export(run: Run, out: OutFolder, force: Force = False, as_json: Json = False) -> None:
+    """Copy a run's models with no patient ids or rows, to send to another site."""
+    _show(adverso.export(run, out, force=force), display.export, as_json)
 
 
 def _given(**options: Any) -> dict[str, Any]:

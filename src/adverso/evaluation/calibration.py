@@ -43,6 +43,10 @@ class Calibration:
         logits = self.slope * logit(probabilities)
         return replace(self, intercept=_shift(logits, np.ones(len(logits)), mean_risk))
 
+    def then(self, second: "Calibration") -> "Calibration":
+        """Both calibrations as one."""
+        return Calibration(self.slope * second.slope, self.intercept * second.slope + second.intercept)
+
     def apply(self, probabilities: np.ndarray) -> np.ndarray:
         return expit(self.intercept + self.slope * logit(probabilities)).astype(np.float32)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from adverso.evaluation.estimates import patient_numbers
+from adverso.evaluation.estimates import one_row_each, patient_numbers
 
 
 def characteristics(
@@ -15,12 +15,14 @@ def characteristics(
     """One entry a column, describing `all`, `cases`, `non_cases` and `lost` (label NaN), and comparing the middle two.
 
     A boolean column gives count and share; any other gives mean, SD and the number missing (NaN). Both tests assume
-    independent rows, so they use one row of each patient, drawn at random; all else uses every row.
+    independent rows, so they use one row of each patient, drawn at random; all else uses every row. `patients`
+    says on how many patients each part's figures rest.
     """
     labels = np.asarray(labels, np.float64)
     parts = {"all": np.ones(len(labels), bool), "cases": labels == 1, "non_cases": labels == 0}
     parts["lost"] = np.isnan(labels)
-    tested = _one_row_each(patient_numbers(groups, len(labels)), ~parts["lost"])
+    patients = patient_numbers(groups, len(labels))
+    tested = one_row_each(patients, ~parts["lost"])
     table = []
     for name, column in columns.items():
         values = np.asarray(column)
@@ -34,19 +36,13 @@ def characteristics(
                 "name": name,
                 "kind": "boolean" if boolean else "numeric",
                 **{part: describe(values[rows]) for part, rows in parts.items()},
+                "patients": {part: len(np.unique(patients[rows & known])) for part, rows in parts.items()},
                 "standardised_difference": _standardised_difference(values[cases], values[others], boolean),
                 "test": "fisher" if boolean else "welch",
                 "p": test(values[cases & tested], values[others & tested]),
             }
         )
     return table
-
-
-def _one_row_each(patients: np.ndarray, eligible: np.ndarray) -> np.ndarray:
-    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(eligible))
-    chosen = np.zeros(len(patients), bool)
-    chosen[shuffled[np.unique(patients[shuffled], return_index=True)[1]]] = True
-    return chosen
 
 
 def _count(values: np.ndarray) -> dict[str, Any]:

@@ -45,7 +45,16 @@ def auroc(cases: np.ndarray, ranking: Ranking, patients: np.ndarray) -> Estimate
 def paired_test(first: np.ndarray, second: np.ndarray, cases: np.ndarray, patients: np.ndarray) -> dict[str, Any]:
     """The first AUROC minus the second, from their placements on the same rows."""
     gaps = first - second
-    difference, spread = gaps[cases].mean(), variance(gaps, cases, patients)
+    return z_test(gaps[cases].mean(), variance(gaps, cases, patients))
+
+
+def influence(placed: np.ndarray, cases: np.ndarray, patients: np.ndarray, everyone: int) -> np.ndarray:
+    """Each patient's pull on an AUROC. The squares of two such, subtracted, sum to the variance of the difference."""
+    scales = [math.sqrt(_unbiased(patients[side])) / side.sum() for side in (cases, ~cases)]
+    return np.bincount(patients, (placed - placed[cases].mean()) * np.where(cases, *scales), everyone)
+
+
+def z_test(difference: float, spread: float) -> dict[str, Any]:
     z = None  # a difference without any spread can't be tested
     if spread > 1e-24:
         z = float(difference / math.sqrt(spread))

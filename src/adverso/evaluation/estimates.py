@@ -60,6 +60,14 @@ def patient_numbers(groups: np.ndarray | None, rows: int) -> np.ndarray:
     return np.arange(rows) if groups is None else np.unique(groups, return_inverse=True)[1]
 
 
+def one_row_each(patients: np.ndarray, eligible: np.ndarray) -> np.ndarray:
+    """A mask of one eligible row of each patient, drawn at random."""
+    shuffled = np.random.default_rng(0).permutation(np.flatnonzero(eligible))
+    chosen = np.zeros(len(patients), bool)
+    chosen[shuffled[np.unique(patients[shuffled], return_index=True)[1]]] = True
+    return chosen
+
+
 def is_followed(labels: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
     """The rows whose outcome is known."""
     known = ~np.isnan(np.asarray(labels, np.float64))

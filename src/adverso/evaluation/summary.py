@@ -1,6 +1,6 @@
 """Every measure of one model on one set of rows, and the paired comparison of several models."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -102,6 +102,34 @@ def compare(
         for name, scores in probabilities.items()
     }
     tests = [{"first": a, "second": b, **delong.paired_test(placed[a], placed[b], cases, patients)} for a, b in pairs]
+    return _adjusted(tests)
+
+
+def compare_samples(
+    samples: Mapping[str, tuple[np.ndarray, np.ndarray, np.ndarray]], pairs: Sequence[tuple[str, str]]
+) -> list[dict[str, Any]]:
+    """Like `compare`, for samples of (labels, probabilities, patient ids) whose rows or labels may differ.
+
+    They are paired through the patients that they share. On the same rows and labels this is DeLong's test.
+    """
+    everyone = np.unique(np.concatenate([ids for *_, ids in samples.values()]))
+    aurocs, pulls, reasons = {}, {}, dict[str, str | None]()
+    for name, (labels, probabilities, ids) in samples.items():
+        cases, scores, _ = followed(labels, probabilities, None)
+        patients = np.searchsorted(everyone, ids[is_followed(labels)])
+        if not (reasons.setdefault(name, delong.why_undefined(cases, patients))):
+            placed = delong.placements(cases, Ranking(scores))
+            aurocs[name], pulls[name] = placed[cases].mean(), delong.influence(placed, cases, patients, len(everyone))
+
+    def test(a: str, b: str) -> dict[str, Any]:
+        if reason := reasons[a] or reasons[b]:
+            return {"difference": undefined(reason), "z": None, "p": None}
+        return delong.z_test(aurocs[a] - aurocs[b], float(np.square(pulls[a] - pulls[b]).sum()))
+
+    return _adjusted([{"first": a, "second": b, **test(a, b)} for a, b in pairs])
+
+
+def _adjusted(tests: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return [test | {"p_adjusted": p} for test, p in zip(tests, holm([test["p"] for test in tests]), strict=True)]
 
 

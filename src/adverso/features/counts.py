@@ -70,6 +70,18 @@ class CountFeatures:
         matrix.sort_indices()
         return matrix
 
+    def behind(self, tallies: Tallies) -> list[frozenset[str]]:
+        """For each feature, the codes in these rows' records that it is computed from."""
+        held = {tallies.codes.keys[place].code for place in np.unique(tallies.codes.cells.indices)}
+        below: dict[str, set[str]] = {}
+        for code in held:
+            for above in self._lineage(code, tallies.ancestors):
+                below.setdefault(above, set()).add(code)
+        return [
+            frozenset(below.get(key.code, ()) if measure.name in _OF_CODES else held & {key.code})
+            for measure, key, *_ in self.features
+        ]
+
     def save(self, folder: Path) -> None:
         write_json(folder / _FILE, {"features": self.features, "ancestors": self.ancestors})
 

@@ -22,6 +22,9 @@ class Measure(NamedTuple):
     days: int | None = None
 
 
+ORDERED = Measure("ordered")
+
+
 class Key(NamedTuple):
     """What a measure is taken of. The same lab in two units is two keys."""
 
@@ -44,6 +47,15 @@ class Block:
         present = ~np.isnan(values)
         row_starts = np.concatenate([[0], np.cumsum(present)])[self.cells.indptr]
         return sparse.csr_array((values[present], self.cells.indices[present], row_starts), shape=self.cells.shape)
+
+    def with_measure(self, measure: Measure, matrix: sparse.csr_array) -> "Block":
+        """The same with one measure taken from `matrix`, whose values are positive."""
+        both = self.cells + 1j * matrix  # one addition lines up the cells of the two
+        lines = both.data.real.astype(np.int64)
+        values = np.where(lines[:, None] > 0, self.values[lines - 1], np.nan)
+        values[:, self.measures.index(measure)] = np.where(both.data.imag > 0, both.data.imag, np.nan)
+        cells = sparse.csr_array((np.arange(1, both.nnz + 1), both.indices, both.indptr), shape=both.shape)
+        return Block(self.keys, self.measures, cells, values)
 
     def take(self, rows: np.ndarray) -> "Block":
         return Block(self.keys, self.measures, self.cells[rows], self.values)
@@ -112,7 +124,7 @@ class _Query(NamedTuple):
 def _queries(look_back_days: Sequence[int]) -> list[_Query]:
     """For codes, labs and people. Longer windows come first, and so stay where a shorter one holds the same."""
     windows = {None: "true"} | {days: f"{_DAYS_AGO} <= {days}" for days in sorted(look_back_days, reverse=True)}
-    codes = {Measure("ordered"): "nullif(count(*) filter (ordered), 0)"} | {
+    codes = {ORDERED: "nullif(count(*) filter (ordered), 0)"} | {
         Measure("count", days): f"nullif(count(*) filter (not ordered and {inside}), 0)"
         for days, inside in windows.items()
     }

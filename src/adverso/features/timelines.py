@@ -44,13 +44,14 @@ select *, (row_number() over (order by domain, code, numeric, unit, operator) - 
 from (select distinct domain, code, numeric, unit, operator from days)
 """
 _EVENTS = """
-select row, term, amount, age_on(birth, day) as age,
+select row, term, amount, ordered, age_on(birth, day) as age,
        date_diff('day', day, prediction_time::date)::integer as days_before
 from days join terms using (domain, code, numeric, unit, operator) join people using (row)
 order by row, ordered, day, time, term
 """
 _PEOPLE = """
-select coalesce(sex, '') as sex, age_on(birth, rows.prediction_time) as age
+select coalesce(sex, '') as sex, age_on(birth, rows.prediction_time) as age,
+       coalesce(date_diff('day', birth, rows.prediction_time::date), 0)::integer as days_old
 from rows left join people using (row) order by row
 """
 
@@ -71,8 +72,8 @@ class Timelines:
 
     terms: tuple[Term, ...]
     offsets: np.ndarray
-    rows: dict[str, np.ndarray]  # subject_id, sex, and age at the prediction
-    events: dict[str, np.ndarray]  # term, amount (a value, or 1 for a long course), age, days_before
+    rows: dict[str, np.ndarray]  # subject_id, sex, and age and days_old at the prediction
+    events: dict[str, np.ndarray]  # term, amount (a value, or 1 for a long course), ordered, age, days_before
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
@@ -115,6 +116,16 @@ class Timelines:
         ]
         offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
         return cls(terms, offsets, _joined([part.rows for part in parts]), _joined(events))
+
+    @property
+    def owners(self) -> np.ndarray:
+        """The row of each event."""
+        return np.repeat(np.arange(len(self)), np.diff(self.offsets))
+
+    def keeping(self, kept: np.ndarray) -> Self:
+        """The same rows with only the marked events."""
+        events = {name: column[kept] for name, column in self.events.items()}
+        return type(self)(self.terms, offsets_of(kept)[self.offsets], self.rows, events)
 
     def take(self, indices: np.ndarray) -> Self:
         lengths = np.diff(self.offsets)[indices]

@@ -50,8 +50,16 @@ class Tokenizer:
             else:
                 rare.setdefault(_bare(term), set()).update(patients.tolist())
         cuts |= {term: [] for term, patients in rare.items() if len(patients) >= MIN_PATIENTS}
-        self.cuts_ = {term: cuts[term] for term in sorted(cuts, key=lambda term: (DOMAINS.index(term.domain), term))}
+        self.cuts_ = _in_order(cuts)
         return self
+
+    def keeping(self, earlier: "Tokenizer") -> tuple[Self, np.ndarray]:
+        """With all of an earlier tokenizer's terms and cuts too, and the number that each of its tokens now has."""
+        both = type(self)()
+        both.cuts_ = _in_order(self.cuts_ | earlier.cuts_)
+        first_of = both._first_tokens()
+        numbers = [first_of[term] + step for term in earlier.cuts_ for step in range(len(_names(term)))]
+        return both, np.array([*range(len(SPECIAL_TOKENS)), *numbers])
 
     @property
     def vocabulary(self) -> list[str]:
@@ -85,10 +93,13 @@ class Tokenizer:
         days_before[filled] = np.repeat(events["days_before"], 1 + ends_day)
         return Sequences(offsets, tokens, domains, ages, days_before)
 
+    def _first_tokens(self) -> dict[Term, int]:
+        firsts = len(SPECIAL_TOKENS) + offsets_of(np.array([len(_names(term)) for term in self.cuts_]))
+        return dict(zip(self.cuts_, firsts.tolist(), strict=False))
+
     def _event_tokens(self, timelines: Timelines) -> np.ndarray:
         """A term's first token, plus the number of its cuts that lie strictly below the event's amount."""
-        firsts = len(SPECIAL_TOKENS) + offsets_of(np.array([len(_names(term)) for term in self.cuts_]))
-        first_of = dict(zip(self.cuts_, firsts.tolist(), strict=False))
+        first_of = self._first_tokens()
         first = np.full(len(timelines.terms), UNKNOWN, np.int32)
         cuts = np.full((len(_CUTS), len(timelines.terms)), np.inf)
         for number, term in enumerate(timelines.terms):
@@ -112,6 +123,10 @@ class Tokenizer:
         entries = read_json(folder / _FILE)
         tokenizer.cuts_ = {Term(*(entry[field] for field in Term._fields)): entry["cuts"] for entry in entries}
         return tokenizer
+
+
+def _in_order(cuts: dict[Term, list[float]]) -> dict[Term, list[float]]:
+    return {term: cuts[term] for term in sorted(cuts, key=lambda term: (DOMAINS.index(term.domain), term))}
 
 
 def _bare(term: Term) -> Term:

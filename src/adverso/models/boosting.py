@@ -34,10 +34,12 @@ class BoostingModel:
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
-    def fit(self, train: Examples, validation: Examples) -> Self:
+    def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
         """Grow larger trees for as long as that lowers the validation loss."""
         parameters = {**_PARAMETERS, "seed": self.seed}
-        learned = lightgbm.Dataset(_matrix(train.inputs), train.labels, weight=train.weights, params=parameters)
+        learned = lightgbm.Dataset(
+            _matrix(train.inputs), train.labels, weight=train.weights, params=parameters, free_raw_data=not start
+        )
         judged = learned.create_valid(_matrix(validation.inputs), validation.labels, weight=validation.weights)
         lowest = np.inf
         for leaves in _LEAVES:
@@ -46,6 +48,7 @@ class BoostingModel:
                 learned,
                 _MOST_TREES,
                 valid_sets=[judged],
+                init_model=start.booster if start else None,
                 callbacks=[lightgbm.early_stopping(_TREES_WITHOUT_GAIN, verbose=False)],
             )
             loss = booster.best_score["valid_0"]["binary_logloss"]
@@ -56,6 +59,11 @@ class BoostingModel:
 
     def predict(self, inputs: sparse.csr_array) -> np.ndarray:
         return np.asarray(self.booster.predict(_matrix(inputs)), np.float32)
+
+    def contributions(self, inputs: sparse.csr_array) -> np.ndarray:
+        """Each column's exact Shapley value in each row's log odds, and last the mean log odds in training."""
+        shares = np.asarray(self.booster.predict(_matrix(inputs).toarray(), pred_contrib=True))
+        return shares[:, -1 - inputs.shape[1] :]
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(self.booster.model_to_string(), encoding="utf-8", newline="\n")

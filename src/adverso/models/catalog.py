@@ -5,9 +5,11 @@ from typing import Any, NamedTuple
 
 
 class Entry(NamedTuple):
-    reads: str  # the kind of features: counts or tokens
+    reads: str  # the kind of features: counts, tokens, or a comparator's own
     module: str
     class_name: str
+    comparator: bool = False  # tested beside the study's models, and never selected
+    keeps_rows: bool = False  # its saved form holds training rows, so it must not leave the site
 
     def model_class(self) -> Any:
         return getattr(import_module(f"adverso.models.{self.module}"), self.class_name)
@@ -17,4 +19,7 @@ MODELS = {
     "logistic": Entry("counts", "logistic", "LogisticModel"),
     "boosting": Entry("counts", "boosting", "BoostingModel"),
     "trajectory": Entry("tokens", "trajectory.model", "TrajectoryModel"),
+    "age_and_sex": Entry("age_and_sex", "logistic", "LogisticModel", comparator=True),
+    "points": Entry("points", "points", "PointsModel", comparator=True),
 }
+CHOICES = tuple(name for name, entry in MODELS.items() if not entry.comparator)

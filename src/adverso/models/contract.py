@@ -17,8 +17,11 @@ class Examples:
 
 
 class Model(Protocol):
-    def fit(self, train: Examples, validation: Examples) -> Self:
-        """Learn from `train`. `validation` only chooses among settings and says when to stop."""
+    def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
+        """Learn from `train`. `validation` only chooses among settings and says when to stop.
+
+        `start` was fitted elsewhere on the same features, and stays as it is. A model that can, learns on from it.
+        """
 
     def predict(self, inputs: Any) -> np.ndarray:
         """The float32 probability of each row, which never depends on the other rows."""

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -15,6 +16,7 @@ from adverso.evaluation.calibration import logit
 from adverso.models.contract import Examples
 
 _FILE = "logistic.safetensors"
+_OLD_ODDS_SCALE = 4
 _STEPS = 14
 _STEPS_WITHOUT_GAIN = 2
 
@@ -26,8 +28,10 @@ class LogisticModel:
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
-    def fit(self, train: Examples, validation: Examples) -> Self:
+    def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
         """Loosen a lasso and a ridge penalty step by step, each until the validation loss stops falling."""
+        if start:
+            return self._fit_on_top(start, train, validation)
         self.coefficients = np.zeros(train.inputs.shape[1], np.float32)
         self.intercept = float(logit(np.average(train.labels, weights=train.weights)))
         fits = []
@@ -43,8 +47,23 @@ class LogisticModel:
             _, self.coefficients, self.intercept = min(fits, key=lambda fit: fit[0])
         return self
 
+    def _fit_on_top(self, start: Self, *parts: Examples) -> Self:
+        """The old log odds become a column that is scaled to be barely penalised, so changes must earn their place."""
+        old = _OLD_ODDS_SCALE * start.coefficients
+        train, validation = (
+            replace(part, inputs=sparse.hstack([part.inputs, (part.inputs @ old)[:, None]], format="csr"))
+            for part in parts
+        )
+        self.fit(train, validation)
+        self.coefficients = self.coefficients[:-1] + self.coefficients[-1] * old
+        return self
+
     def predict(self, inputs: sparse.csr_array) -> np.ndarray:
         return expit(inputs @ self.coefficients + self.intercept).astype(np.float32)
+
+    def contributions(self, inputs: sparse.csr_array) -> np.ndarray:
+        """What each column adds to each row's log odds, and last the intercept."""
+        return np.column_stack([inputs.toarray() * self.coefficients, np.full(inputs.shape[0], self.intercept)])
 
     def save(self, folder: Path) -> None:
         save_file({"coefficients": self.coefficients, "intercept": np.array([self.intercept])}, folder / _FILE)

@@ -2,36 +2,40 @@
 
 from dataclasses import dataclass
 
-from adverso.evaluation.estimates import Estimate
+from adverso.report.audit import FAILED, checks
+from adverso.report.kinds import framing
+from adverso.report.small_counts import for_readers, is_thin, splits_small
+from adverso.report.validation import validation_findings
+from adverso.report.variations import variation_findings
+from adverso.report.verdicts import SIGNIFICANT, calibration_faults, is_calibrated, leads
 from adverso.report.wording import (
+    FEWEST,
+    SYNTHETIC,
     Results,
     amount,
     capital,
+    contenders,
     count,
     counted,
     decimal,
+    is_small,
     listed,
     model_name,
     percent,
     row_noun,
+    selected_measures,
     with_interval,
 )
 
-SYNTHETIC = "The data is synthetic, so nothing here says anything about real patients or medicines."
-
+_CONCEPTS_NAMED = 5
 _SEPARATION = ((0.9, "very well"), (0.8, "well"), (0.7, "moderately well"), (0.6, "modestly"), (0.0, "only weakly"))
-# Observed/expected and the calibration slope should be 1. These are the factors by which a miss starts to matter, and
-# within which both whole intervals must lie for the risks to count as confirmed.
-_MEAN_TOLERANCE = 1.1
-_SLOPE_TOLERANCE = 1.25
-_CONFIRMED_WITHIN = 1.5
-_SIGNIFICANT = 0.05
 
 
 @dataclass(frozen=True)
 class Finding:
     topic: str
     sentences: list[str]
+    warns: bool = False
 
 
 def conclusion(results: Results) -> list[str]:
@@ -41,40 +45,50 @@ def conclusion(results: Results) -> list[str]:
 
 
 def findings(results: Results) -> list[Finding]:
+    results = for_readers(results)
     topics = {
+        "Design": _design,
+        "Variations": variation_findings,
         "Who": _who,
+        "Validation": validation_findings,
+        "Failed checks": _audit,
         "Model": _separation,
         "Risks": _calibration,
         "Alerts": _alerts,
         "Other models": _rivals,
+        "Relies on": _relies_on,
         "Follow-up": _follow_up,
     }
-    return [Finding(topic, sentences) for topic, write in topics.items() if (sentences := write(results))]
+    return [
+        Finding(topic, sentences, write in (_design, _audit))
+        for topic, write in topics.items()
+        if (sentences := write(results))
+    ]
 
 
-def selected_measures(results: Results) -> Results:
-    return results["models"][results["selected"]]["test"]
+def _design(results: Results) -> list[str]:
+    return [flaw] if (flaw := framing(results).flaw) else []
 
 
 def _who(results: Results) -> list[str]:
-    cohort = results["cohort"]
-    first, last = results["study"]["risk_days"]
-    who = counted(cohort["patients"], "patient")
-    if row_noun(results) != "patient":
-        who = f"{counted(cohort['rows'], 'episode')} in which {who}"
-    else:
-        who += " who"
+    cohort, frame = results["cohort"], framing(results)
+    if is_small(cohort["cases"]):
+        return [f"Of {frame.who}, fewer than {FEWEST} had {frame.outcome}."]
+    if splits_small(cohort["cases"], cohort["rows"] - cohort["lost"]):
+        return [f"Of {frame.who}, fewer than {FEWEST} are known not to have had {frame.outcome}."]
     allowance = " once loss to follow-up is allowed for" if cohort["lost"] else ""
-    return [
-        f"Of {who} started {cohort['exposure']}, {count(cohort['cases'])} had the outcome ({cohort['outcome']}) "
-        f"from day {first} to day {last}: a risk of {percent(cohort['risk'])}{allowance}."
-    ]
+    risk = "" if cohort["risk"] is None else f": a risk of {percent(cohort['risk'])}{allowance}"
+    return [f"Of {frame.who}, {count(cohort['cases'])} had {frame.outcome}{risk}."]
+
+
+def _audit(results: Results) -> list[str]:
+    return [check.text for check in checks(results) if check.verdict == FAILED] if results.get("audit") else []
 
 
 def _separation(results: Results) -> list[str]:
     measures = selected_measures(results)
     auroc = measures["auroc"]
-    model = f"The {'selected ' if len(results['models']) > 1 else ''}model, {_described(results)},"
+    model = f"The {'selected ' if len(contenders(results)) > 1 else ''}model, {_described(results)},"
     if auroc["value"] is None:
         return [f"{model} could not be tested: in the test data, {auroc['reason']}."]
     tested = f"{counted(measures['rows'], row_noun(results))} that it was not trained on"
@@ -93,7 +107,7 @@ def _described(results: Results) -> str:
 
 
 def _free_of_selection(results: Results) -> list[str]:
-    if not results["selection"] or len(results["models"]) == 1:
+    if not results["selection"] or len(contenders(results)) == 1:
         return []
     auroc = results["selection"]["test"]["auroc"]
     if auroc["value"] is None:
@@ -112,33 +126,15 @@ def _calibration(results: Results) -> list[str]:
     ratio, slope = measures["observed_expected"], measures["calibration_slope"]
     if ratio["value"] is None:
         return [f"Its risks could not be checked: in the test data, {ratio['reason']}."]
-    faults = [
-        *_miss(ratio, _MEAN_TOLERANCE, below="too high on average", above="too low on average"),
-        *_miss(slope, _SLOPE_TOLERANCE, below="spread too widely", above="spread too narrowly"),
-    ]
-    if faults:
+    if faults := calibration_faults(measures):
         verdict = f"Its risks should not be taken at face value, as they are {listed(faults)}"
-    elif _confirmed(ratio) and _confirmed(slope):
+    elif is_calibrated(measures):
         verdict = "Its risks agree with what happened"
     else:
         verdict = "The test data neither confirms nor refutes its risks"
     predicted, observed = (percent(measures[name]["value"]) for name in ("mean_predicted", "observed_risk"))
     spread = "" if slope["value"] is None else f" (calibration slope {with_interval(slope)}; 1 is ideal)"
     return [f"{verdict}: it predicted {predicted} on average, and {observed} was observed{spread}."]
-
-
-def _miss(estimate: Estimate, tolerance: float, below: str, above: str) -> list[str]:
-    if estimate["value"] is None or estimate["low"] <= 1 <= estimate["high"]:
-        return []
-    if estimate["value"] < 1 / tolerance:
-        return [below]
-    return [above] if estimate["value"] > tolerance else []
-
-
-def _confirmed(estimate: Estimate) -> bool:
-    if estimate["value"] is None:
-        return False
-    return estimate["low"] >= 1 / _CONFIRMED_WITHIN and estimate["high"] <= _CONFIRMED_WITHIN
 
 
 def _alerts(results: Results) -> list[str]:
@@ -169,47 +165,52 @@ def _rivals(results: Results) -> list[str]:
     better: list[str] = []
     worse: list[str] = []
     alike: list[str] = []
-    for pair in results["comparisons"]:
-        if results["selected"] not in (pair["first"], pair["second"]) or pair["p_adjusted"] is None:
-            continue
-        is_first = pair["first"] == results["selected"]
-        rival = model_name(pair["second" if is_first else "first"])
-        lead = pair["difference"]["value"] * (1 if is_first else -1)
-        if pair["p_adjusted"] >= _SIGNIFICANT:
+    for name, (lead, p) in leads(results).items():
+        rival = model_name(name, results)
+        if p >= SIGNIFICANT:
             alike.append(rival)
         else:
             (better if lead > 0 else worse).append(f"{rival} (by {decimal(abs(lead), 3)} in AUROC)")
     selected = capital(model_name(results["selected"]))
     sentences = (
         (better, "{} separated clearly better than {}."),
-        (worse, "{} separated clearly worse than {}, but stays selected, since test data must not decide that."),
+        (worse, "{} separated clearly worse than {}, but stays selected: test data must not decide that."),
         (alike, "{} did not differ from {} by more than chance could explain."),
     )
     return [sentence.format(selected, listed(rivals)) for rivals, sentence in sentences if rivals]
+
+
+def _relies_on(results: Results) -> list[str]:
+    lines = results["importance"]["permutation"]["models"][results["selected"]] if results.get("importance") else []
+    clear = [line["name"] for line in lines if line["importance"]["low"] > 0][:_CONCEPTS_NAMED]
+    return [f"The model relies most on: {'; '.join(clear)}."] if clear else []
 
 
 def _follow_up(results: Results) -> list[str]:
     cohort = results["cohort"]
     sentences = ["Nobody was lost to follow-up."]
     if cohort["lost"]:
+        share = "" if is_small(cohort["lost"]) else f" ({percent(cohort['lost'] / cohort['rows'])})"
         sentences = [
-            f"{counted(cohort['lost'], row_noun(results))} ({percent(cohort['lost'] / cohort['rows'])}) left the "
+            f"{capital(counted(cohort['lost'], row_noun(results)))}{share} left the "
             "record before the risk window closed; those who stayed are weighted to stand for them."
         ]
     unweighted = {
         "too_recent": "whose risk window closes after the records end",
         "rarely_followed": "of a kind that is almost never followed to the end of the window",
     }
-    if kinds := [f"{counted(cohort[key], row_noun(results))} {why}" for key, why in unweighted.items() if cohort[key]]:
+    if kinds := [
+        f"{counted(cohort[key], row_noun(results))} {why}" for key, why in unweighted.items() if cohort.get(key)
+    ]:
         sentences.append(
             f"Nobody can stand for {listed(kinds)}, so the risk and the models leave them out, with their "
             f"{counted(cohort['cases_without_weight'], 'case')}."
         )
-    if cohort["deaths"]:
+    if cohort.get("deaths"):
         sentences.append(
             f"Those who died inside the window without the outcome ({count(cohort['deaths'])}) count as non-cases."
         )
-    if cohort["lost"] and cohort["risk_to_extract_date"] is not None:
+    if cohort["lost"] and cohort.get("risk_to_extract_date") is not None and not is_thin(cohort):
         sentences.append(
             "Follow-up ends at the last contact, so some of those lost may simply have stayed well: had it run to the "
             f"extract date with no further events, the risk would be {percent(cohort['risk_to_extract_date'])}."

@@ -1,14 +1,18 @@
 """The ROC, precision-recall, calibration and decision curves."""
 
+import textwrap
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from adverso.report.figures import MAIN_LINE, REFERENCE_LINE, Figure, draw, other_line
-from adverso.report.wording import Results, model_label
+from adverso.report.figures import REFERENCE_LINE, Figure, comparator_line, draw, nth_line
+from adverso.report.wording import Results, contenders, model_label
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_LEGEND_WIDTH = 22  # letters that fit half a figure
 
 
 @dataclass(frozen=True)
@@ -25,18 +29,35 @@ class Series:
 
 
 def model_series(results: Results) -> list[Series]:
-    """The selected model first."""
-    others = [model for model in results["models"] if model != results["selected"]]
-    lines = {results["selected"]: MAIN_LINE} | {model: other_line(number) for number, model in enumerate(others)}
-    return [Series(model_label(model), results["models"][model]["test"], line) for model, line in lines.items()]
+    """The selected model first, and comparators last."""
+    others = [model for model in contenders(results) if model != results["selected"]]
+    comparators = [model for model in results["models"] if model not in contenders(results)]
+    lines = {model: nth_line(number) for number, model in enumerate([results["selected"], *others])}
+    lines |= {model: comparator_line(number) for number, model in enumerate(comparators)}
+    return [
+        Series(
+            legend_label(model_label(model, results)),
+            results["models"][model]["test"],
+            line,
+        )
+        for model, line in lines.items()
+    ]
 
 
-def curve_figures(series: list[Series]) -> list[Figure]:
-    """The four figures, or none if the first series has no curves. Only the first shows its intervals."""
+def legend_label(text: str) -> str:
+    return textwrap.fill(text, _LEGEND_WIDTH, max_lines=3, placeholder="…")
+
+
+def curve_figures(series: list[Series], only: Collection[str] = (), prefix: str = "") -> list[Figure]:
+    """The four figures or `only` some; none if the first series has no curves. Only the first shows its intervals."""
     if not series[0].curves["roc"]:
         return []
     drawn = [one for one in series if one.curves["roc"]]
-    return [draw(name, title, note, partial(plot, series=drawn)) for name, title, note, plot in _FIGURES]
+    return [
+        draw(prefix + name, title, note, partial(plot, series=drawn))
+        for name, title, note, plot in _FIGURES
+        if not only or name in only
+    ]
 
 
 def _roc(axes: "Axes", series: list[Series]) -> None:
@@ -114,7 +135,7 @@ _FIGURES = (
         "calibration",
         "Calibration",
         "Up to ten groups by predicted risk. Risks can be believed where the points lie on the diagonal. Bars are 95% "
-        "intervals for the selected model.",
+        "intervals for the heavy line.",
         _calibration,
     ),
     (

@@ -1,15 +1,17 @@
 """Tables of how the models were made and how they did."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+from adverso.report.small_counts import hidden_among, shown
 from adverso.report.tables import Cell, Row, Table, estimate_cell
 from adverso.report.wording import (
     DASH,
     Results,
     amount,
     capital,
-    count,
+    contenders,
     decimal,
     fine,
     model_label,
@@ -68,26 +70,33 @@ def at_threshold(results: Results) -> Table:
 
 
 def paired_tests(results: Results) -> Table:
+    note = "DeLong's test on the same patients. The adjusted p allows for the number of pairs, by Holm's method."
+    label = partial(model_label, results=results)
+    return paired_tests_table("paired_tests", "Do the models differ?", "model", results["comparisons"], label, note)
+
+
+def paired_tests_table(
+    name: str, title: str, noun: str, pairs: list[dict[str, Any]], label: Callable[[str], str], note: str
+) -> Table:
     rows: list[Row] = [
         [
-            model_label(pair["first"]),
-            model_label(pair["second"]),
+            label(pair["first"]),
+            label(pair["second"]),
             estimate_cell(pair["difference"], lambda value: decimal(value, 3)),
             decimal(pair["z"]),
             p_value(pair["p"]),
             p_value(pair["p_adjusted"]),
         ]
-        for pair in results["comparisons"]
+        for pair in pairs
     ]
-    columns: Row = ["First model", "Second model", Cell("AUROC", "first minus second"), "z", "p", "Adjusted p"]
-    note = "DeLong's test on the same patients. The adjusted p allows for the number of pairs, by Holm's method."
-    return Table("paired_tests", "Do the models differ?", columns, rows, note, text_columns=2)
+    columns: Row = [f"First {noun}", f"Second {noun}", Cell("AUROC", "first minus second"), "z", "p", "Adjusted p"]
+    return Table(name, title, columns, rows, note, text_columns=2)
 
 
 def fitted(results: Results) -> Table:
     rows = [
         [
-            model_label(name),
+            model_label(name, results),
             "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in _flattened(model["details"])) or DASH,
             decimal(model["validation_log_loss"], 4),
             percent(model["threshold"]),
@@ -101,22 +110,27 @@ def fitted(results: Results) -> Table:
 
 def parts(results: Results) -> Table:
     sizes = results["evaluation"]["parts"]
-    rows = [[capital(part), count(size["rows"]), count(size["cases"])] for part, size in sizes.items()]
+    hidden = {key: hidden_among([size[key] for size in sizes.values()]) for key in ("rows", "cases")}
+    rows = [
+        [capital(part), *(shown(size[key], place in places) for key, places in hidden.items())]
+        for place, (part, size) in enumerate(sizes.items())
+    ]
     return Table("parts", "Parts of the cohort", ["Part", f"{capital(row_noun(results))}s", "Cases"], rows)
 
 
 def settings(results: Results) -> Table:
-    rows = [list(setting) for setting in _flattened(results["study"])]
+    used = {key: value for key, value in results["study"].items() if key != "trajectory" or key in results["models"]}
+    rows = [list(setting) for setting in _flattened(used)]
     note = "Defaults are filled in. Settings that are unset or empty are not shown."
     return Table("settings", "Study settings", ["Setting", "Value"], rows, note, text_columns=2)
 
 
 def _measures_table(results: Results, name: str, title: str, measures: _Measures, note: str) -> Table:
     tested = [
-        (Cell(model_label(model), "selected" if model == results["selected"] else ""), facts["test"])
+        (Cell(model_label(model, results), _role(results, model)), facts["test"])
         for model, facts in results["models"].items()
     ]
-    if results["selection"] and len(tested) > 1:
+    if results["selection"] and len(contenders(results)) > 1:
         tested.append((Cell("Each fold's own choice", "free of selection bias"), results["selection"]["test"]))
     rows = [
         [label, *(estimate_cell(test[measure], style) for measure, (_, style) in measures.items())]
@@ -124,6 +138,10 @@ def _measures_table(results: Results, name: str, title: str, measures: _Measures
     ]
     columns = ["Model", *(heading for heading, _ in measures.values())]
     return Table(name, title, columns, rows, note, marked_row=list(results["models"]).index(results["selected"]))
+
+
+def _role(results: Results, model: str) -> str:
+    return "selected" if model == results["selected"] else "" if model in contenders(results) else "comparator"
 
 
 def _flattened(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
@@ -137,6 +155,8 @@ def _flattened(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, s
 def _plain(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_plain, value))
+    if isinstance(value, dict):
+        return f"({'; '.join(f'{key}: {text}' for key, text in _flattened(value))})"
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -1,37 +1,41 @@
 """The report as one HTML file that needs nothing else."""
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from pathlib import Path
 
-from adverso.outputs import PathLike, whole_file
-from adverso.report import wording
-from adverso.report.conclusion import SYNTHETIC, findings, selected_measures
+from adverso.outputs import PathLike
+from adverso.report.conclusion import findings
+from adverso.report.export import export
+from adverso.report.html import write_page
+from adverso.report.kinds import framing
 from adverso.report.sections import sections
-from adverso.report.wording import Results
+from adverso.report.small_counts import for_readers
+from adverso.report.wording import Results, row_noun, selected_measures
+
+_LIST_SHOWN = 3
+_LONG_LIST = 6
 
 
 def write_report(results: Results, path: PathLike) -> None:
-    """Write the report of a run, from the content of its `metrics.json`."""
-    templates = Environment(
-        loader=PackageLoader("adverso.report"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    page = templates.get_template("page.html").render(
+    """Write the report of a run, from the content of its `metrics.json`, with `figures/` and `tables/` beside it."""
+    results = for_readers(results)
+    parts = sections(results)
+    export(parts, Path(path).parent)
+    write_page(
+        "page.html",
+        Path(path),
         results,
-        title=_title(results),
-        sections=sections(results),
+        frame=framing(results),
+        notes=map(_shortened, results["data"]["notes"]),
+        sections=parts,
         findings=findings(results),
         measures=selected_measures(results),
-        noun=wording.row_noun(results),
-        synthetic_warning=SYNTHETIC,
-        words=wording,
+        noun=row_noun(results),
     )
-    with whole_file(path) as partial:
-        partial.write_text(page, encoding="utf-8")
 
 
-def _title(results: Results) -> str:
-    cohort = results["cohort"]
-    return results["study"].get("title") or wording.capital(f"{cohort['outcome']} after {cohort['exposure']}")
+def _shortened(note: str) -> str:
+    """A note of the import that ends in a long list, as of files not read, with only the start of that list."""
+    start, colon, end = note.rpartition(": ")
+    if len(items := end.split(", ")) < _LONG_LIST:
+        return note
+    return f"{start}{colon}{', '.join(items[:_LIST_SHOWN])} and {len(items) - _LIST_SHOWN} more (see adverso describe)."

@@ -1,8 +1,13 @@
 """What a report holds, in order. A section that some runs lack enters through `optional`."""
 
 from adverso.report import cohort_tables, model_tables
+from adverso.report.audit import audit_section
 from adverso.report.curves import curve_figures, model_series
+from adverso.report.importance import importance_section
 from adverso.report.section import Section, optional
+from adverso.report.tripod import tripod_section
+from adverso.report.validation import validation_section
+from adverso.report.variations import variations_section
 from adverso.report.wording import Results
 
 
@@ -16,12 +21,17 @@ def sections(results: Results) -> list[Section]:
     method = [model_tables.parts(results), model_tables.fitted(results), model_tables.settings(results)]
     return [
         Section("conclusion", "Conclusion"),
+        *optional(results, "variations", variations_section),
+        *optional(results, "validation", validation_section),
+        *optional(results, "audit", audit_section),
         Section("attrition", "Who was left out", [cohort_tables.attrition(results)]),
         *optional(results["cohort"], "matched", _matched),
         Section("cohort", "The cohort", [cohort_tables.characteristics(results)]),
         Section("models", "The models", compared),
         Section("curves", "Curves", figures=curve_figures(model_series(results))),
+        *optional(results, "importance", importance_section),
         Section("method", "How it was done", method),
+        tripod_section(results),
     ]
 
 

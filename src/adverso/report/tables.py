@@ -14,6 +14,7 @@ class Cell:
     text: str
     detail: str = ""
     wraps: bool = False
+    warns: bool = False
 
 
 Row = Sequence[str | Cell]

@@ -1,27 +1,39 @@
 """Numbers and names as a reader sees them. Whatever is None shows as a dash."""
 
+import unicodedata
 from collections.abc import Callable, Iterable
+from itertools import accumulate
 from typing import Any
 
 from adverso.evaluation.estimates import Estimate
 
 Results = dict[str, Any]
 
+SYNTHETIC = "The data is synthetic, so nothing here says anything about real patients or medicines."
 DASH = "–"
+FEWEST = 5  # a smaller count of patients could point to one of them
+BASELINE = "age_and_sex"
 _MODEL_NAMES = {
     "logistic": "logistic regression",
     "boosting": "gradient boosting",
     "trajectory": "the trajectory transformer",
     "blend": "the blend",
+    BASELINE: "age and sex alone",
+    "points": "the points score",
 }
 
 
+def is_small(value: float | None) -> bool:
+    return value is not None and 0 < value < FEWEST
+
+
 def count(value: float | None) -> str:
-    return DASH if value is None else f"{value:,.0f}"
+    """Of patients or their records, so a small one is hidden. `small_counts` keeps it from being worked out."""
+    return f"<{FEWEST}" if is_small(value) else decimal(value, 0)
 
 
 def counted(value: int, noun: str) -> str:
-    return f"{count(value)} {noun}{'' if value == 1 else 's'}"
+    return f"{f'fewer than {FEWEST}' if is_small(value) else count(value)} {noun}s"
 
 
 def decimal(value: float | None, places: int = 2) -> str:
@@ -63,14 +75,31 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def model_name(model: str) -> str:
-    """As it stands in a sentence."""
-    return _MODEL_NAMES.get(model, model.replace("_", " "))
+def shortened(text: str, letters: int) -> str:
+    """Cut to a width, in which a Chinese character counts as two letters."""
+    widths = accumulate(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
+    fitting = sum(width <= letters for width in widths)
+    return text if fitting == len(text) else f"{text[: fitting - 1].rstrip()}…"
 
 
-def model_label(model: str) -> str:
+def model_name(model: str, results: Results | None = None) -> str:
+    """As it stands in a sentence. With `results`, a points score has the name that the study gave it."""
+    given = results and results["models"][model]["details"].get("name")
+    return given or _MODEL_NAMES.get(model, model.replace("_", " "))
+
+
+def model_label(model: str, results: Results | None = None) -> str:
     """As it stands in a table or a legend."""
-    return capital(model_name(model).removeprefix("the "))
+    return capital(model_name(model, results).removeprefix("the "))
+
+
+def contenders(results: Results) -> list[str]:
+    """The models that could be selected, which comparators never are."""
+    return [name for name, model in results["models"].items() if not model.get("comparator")]
+
+
+def selected_measures(results: Results) -> Results:
+    return results["models"][results["selected"]]["test"]
 
 
 def row_noun(results: Results) -> str:

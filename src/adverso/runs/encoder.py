@@ -14,10 +14,10 @@ from adverso.features.timelines import Timelines
 from adverso.features.tokens import Tokenizer
 from adverso.models.training import seeded
 from adverso.models.trajectory.network import Network, Shape
-from adverso.models.trajectory.pretraining import new_network, pretrain_network
+from adverso.models.trajectory.pretraining import grown_network, new_network, pretrain_network
 from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.outputs import PathLike, read_manifest, reading, write_manifest
-from adverso.store.patients import fingerprints
+from adverso.store.patients import fingerprints, sketch
 from adverso.store.store import Store
 
 FORMAT_VERSION = 1
@@ -32,7 +32,7 @@ class Encoder:
     tokenizer: Tokenizer
     network: Network
     seen: np.ndarray  # the fingerprints of everyone whose record shaped the tokens or the weights
-    store_id: str
+    stores: dict[str, list[int]]  # the id of each store that it learned from, with a sketch of its patients
     summary: dict[str, Any]  # what it learned from, and its loss curve
 
     def save(self, folder: Path) -> None:
@@ -40,7 +40,7 @@ class Encoder:
         self.tokenizer.save(folder)
         self.network.shape.save(folder, self.network)
         np.save(folder / _SEEN_FILE, self.seen, allow_pickle=False)
-        write_manifest(folder, "encoder", FORMAT_VERSION, store_id=self.store_id, summary=self.summary)
+        write_manifest(folder, "encoder", FORMAT_VERSION, stores=self.stores, summary=self.summary)
 
     @classmethod
     def load(cls, folder: PathLike) -> Self:
@@ -52,7 +52,7 @@ class Encoder:
             network = Network(shape).eval()
             network.load_state_dict(weights)
             seen = np.load(folder / _SEEN_FILE, allow_pickle=False)
-            return cls(tokenizer, network, seen, manifest["store_id"], manifest["summary"])
+            return cls(tokenizer, network, seen, manifest["stores"], manifest["summary"])
 
 
 def train_encoder(
@@ -63,10 +63,12 @@ def train_encoder(
     seed: int,
     work: Path | None,
     hidden: Collection[str] = (),
+    start: Encoder | None = None,
 ) -> Encoder:
     """Fit the tokens and pretrain on one row a patient, whose prediction time ends their history.
 
     A killed call resumes from the folder `work`. With `settings.pretrain` off, the network stays at its random start.
+    With `start`, its tokens and weights are kept, and new codes are added to them.
     """
     timelines = Timelines.of(store, rows, hidden)
     with_events = np.flatnonzero(np.diff(timelines.offsets))
@@ -76,9 +78,14 @@ def train_encoder(
             f"{MIN_PATIENTS}. Give more records."
         )
     tokenizer = Tokenizer().fit(timelines)
+    if start:
+        tokenizer, places = tokenizer.keeping(start.tokenizer)
     sequences = tokenizer.transform(timelines)
     del timelines
-    network = new_network(tokenizer.domain_sizes, len(sequences.tokens), settings, seed)
+    if start:
+        network = grown_network(start.network, tokenizer.domain_sizes, places, seed)
+    else:
+        network = new_network(tokenizer.domain_sizes, len(sequences.tokens), settings, seed)
     summary = {
         "size": network.shape.size,
         "objective": network.shape.objective,
@@ -86,6 +93,7 @@ def train_encoder(
         "patients": len(rows),
         "tokens": len(sequences.tokens),
         "vocabulary": sum(tokenizer.domain_sizes),
+        "new_tokens": sum(tokenizer.domain_sizes) - len(places) if start else None,
     }
     if settings.pretrain:
         count = int(np.clip(_HELD_OUT_SHARE * len(with_events), MIN_PATIENTS // 4, _MOST_HELD_OUT))
@@ -93,4 +101,7 @@ def train_encoder(
         outcome = pretrain_network(network, sequences[kept], sequences[held_out], settings, seed=seed, work=work)
         summary |= asdict(outcome)
     subjects = store.subjects.filter(pc.is_in(store.subjects["subject_id"], rows["subject_id"].combine_chunks()))
-    return Encoder(tokenizer, network.eval(), np.unique(fingerprints(subjects)), store.id, summary)
+    seen, stores = np.unique(fingerprints(subjects)), {store.id: sketch(store.subjects)}
+    if start:
+        seen, stores = np.union1d(start.seen, seen), start.stores | stores
+    return Encoder(tokenizer, network.eval(), seen, stores, summary)

@@ -1,7 +1,7 @@
 """Fit a study's models on one plan, and calibrate and compare them on its validation rows. Test rows are never read."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,13 +9,12 @@ import numpy as np
 from adverso.evaluation.accuracy import log_loss
 from adverso.evaluation.calibration import Calibration
 from adverso.evaluation.thresholds import for_alert_rate, youden
-from adverso.features.counts import CountFeatures
 from adverso.models.catalog import MODELS
 from adverso.models.contract import Examples, Model
 from adverso.progress import log
 from adverso.runs.folds import Plan
 from adverso.runs.population import Population
-from adverso.runs.predictor import BLEND, Candidate, Predictor, mean_odds
+from adverso.runs.predictor import BLEND, FEATURES, Candidate, Predictor, mean_odds
 
 if TYPE_CHECKING:
     from adverso.runs.encoder import Encoder
@@ -23,78 +22,117 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Fitting:
+    """With `start`, its features are kept and its models learn on."""
+
     population: Population
     plan: Plan
-    encoder: "Encoder | None"
-    work: Path
     stage: str  # for progress lines
+    encoder: "Encoder | None" = None
+    start: Predictor | None = None
 
     def fit(self) -> Predictor:
-        predictor, risks = Predictor(), {}
-        for form in dict.fromkeys(MODELS[name].reads for name in self.population.study.models):
-            predictor.features[form], details = self._features(form)
-            inputs = self._inputs(predictor.features[form], form)
-            for name in self.population.study.models:
-                if MODELS[name].reads == form:
-                    log.info("%s: fitting %s", self.stage, name)
-                    predictor.members[name], scores = self._members(name, inputs)
-                    predictor.candidates[name], risks[name] = self._judge(scores, details)
-        ranked = sorted(risks, key=lambda name: predictor.candidates[name].validation_log_loss)
+        predictor, risks, records = Predictor(), {}, self.population.records
+
+        @cache
+        def inputs(form: str) -> Any:
+            predictor.features[form] = self._features(form)
+            return predictor.features[form].transform(records.read_as(form).take(self.plan.developed))
+
+        for name in self.start.members if self.start else self.population.study.fitted_models:
+            form = MODELS[name].reads
+            predictor.members[name], scores = self._members(name, inputs(form))
+            predictor.candidates[name], risks[name] = self._judge(scores, self._details(name, predictor.features[form]))
+
+        def loss(name: str) -> float:
+            return predictor.candidates[name].validation_log_loss
+
+        ranked = sorted((name for name in risks if not MODELS[name].comparator), key=loss)
         blends = [
             self._judge(mean_odds(risks[name] for name in ranked[:size]), {"members": ranked[:size]})[0]
             for size in range(2, len(ranked) + 1)
         ]
         if blends:
             predictor.candidates[BLEND] = min(blends, key=lambda blend: blend.validation_log_loss)
+        predictor.selected = min(predictor.candidates.keys() & {ranked[0], BLEND}, key=lambda name: (loss(name), name))
         return predictor
 
-    @property
-    def _validated(self) -> np.ndarray:
-        return np.concatenate([validation for _, validation in self.plan.splits])
+    def recalibrate(self) -> Predictor:
+        """`start` with new calibrations and thresholds. It ranks patients as before, and keeps its choice of model."""
+        assert self.start
+        start, candidates, new_risks = self.start, {}, {}
+        risks = start.predict(self.population.records, self.plan.validated)
+        blended = start.needs(BLEND) if BLEND in risks else []
+        for name in start.members:
+            # The members of a blend share one slope, or their weights in it would change.
+            slope = self._judge(risks[BLEND if name in blended else name], {})[0].calibration.slope
+            judged, new_risks[name] = self._judge(risks[name], start.candidates[name].details, slope)
+            candidates[name] = replace(judged, calibration=start.candidates[name].calibration.then(judged.calibration))
+        if blended:
+            candidates[BLEND] = self._judge(mean_odds(new_risks[name] for name in blended), {"members": blended})[0]
+        return Predictor(start.features, start.members, candidates, start.selected)
 
-    @property
-    def _developed(self) -> np.ndarray:
-        return np.union1d(self.plan.learned, self._validated)
-
-    def _features(self, form: str) -> tuple[Any, dict[str, Any]]:
+    def _features(self, form: str) -> Any:
+        if self.start:
+            return self.start.features[form]
         if form == "tokens" and self.encoder:
-            return self.encoder.tokenizer, {key: self.encoder.summary[key] for key in ("size", "objective")}
+            return self.encoder.tokenizer
         learned = self.plan.learned[self.population.follow_up.represented[self.plan.learned]]
-        features = CountFeatures().fit(self.population.records.counts.take(learned))
-        return features, {"features": len(features.features)}
+        return FEATURES[form]().fit(self.population.records.read_as(form).take(learned))
 
-    def _inputs(self, features: Any, form: str) -> Any:
-        return features.transform(self.population.records.read_as(form).take(self._developed))
+    def _details(self, name: str, features: Any) -> dict[str, Any]:
+        form, points = MODELS[name].reads, self.population.study.points
+        if self.start:
+            return self.start.candidates[name].details
+        if form == "tokens" and self.encoder:
+            return {key: self.encoder.summary[key] for key in ("size", "objective")}
+        if form == "points" and points:
+            return {"name": points.name}
+        return {"features": len(features.features)} if form == "counts" else {}
 
     def _members(self, name: str, inputs: Any) -> tuple[list[Model], np.ndarray]:
         """A model for each split, and their scores for the rows that validate them."""
-        population, developed = self.population, self._developed
+        members = [self._member(name, number, inputs) for number in range(len(self.plan.splits))]
+        places = (np.searchsorted(self.plan.developed, validation) for _, validation in self.plan.splits)
+        return members, np.concatenate([each.predict(inputs[rows]) for each, rows in zip(members, places, strict=True)])
 
-        def examples(rows: np.ndarray) -> Examples:
-            rows = rows[population.weights[rows] > 0]
-            return Examples(inputs[np.searchsorted(developed, rows)], population.labels[rows], population.weights[rows])
+    def _member(self, name: str, number: int, inputs: Any) -> Model:
+        """Fitted once for all variations that agree on what decides it, and found again after a kill."""
+        population, study, entry = self.population, self.population.study, MODELS[name]
+        settings = {"tokens": [study.trajectory, self.encoder and self.encoder.summary], "points": study.points}
+        facts = [population.key, self.plan.learned, self.plan.splits[number], number, study.seed, bool(self.start)]
+        folder = population.shared.folder(name, [*facts, settings.get(entry.reads, study.features), study.encoder])
+        if (folder / "fitted").exists():
+            return entry.model_class().load(folder / "fitted")
+        if number == 0 and not entry.comparator:
+            log.info("%s: fitting %s", self.stage, name)
+        start: Any = self.start and self.start.members[name][number % len(self.start.members[name])]
+        new = entry.model_class()
+        if entry.reads == "tokens":
+            network = self.encoder.network if self.encoder else start.pretrained
+            new = partial(new, network, study.trajectory, work=folder)
+        train, validation = (self._examples(inputs, rows) for rows in self.plan.splits[number])
+        model = new(seed=study.seed + number).fit(train, validation, start)
+        (folder / "draft").mkdir(parents=True, exist_ok=True)
+        model.save(folder / "draft")
+        (folder / "draft").rename(folder / "fitted")
+        return model
 
-        members, scores = [], []
-        for number, (train, validation) in enumerate(self.plan.splits):
-            members.append(self._new_model(name, number).fit(examples(train), examples(validation)))
-            scores.append(members[-1].predict(inputs[np.searchsorted(developed, validation)]))
-        return members, np.concatenate(scores)
+    def _examples(self, inputs: Any, rows: np.ndarray) -> Examples:
+        labels, weights = self.population.labels, self.population.weights
+        rows = rows[weights[rows] > 0]
+        return Examples(inputs[np.searchsorted(self.plan.developed, rows)], labels[rows], weights[rows])
 
-    def _new_model(self, name: str, number: int) -> Model:
-        study, entry = self.population.study, MODELS[name]
-        if entry.reads == "tokens" and self.encoder:
-            work = self.work / f"{name}-{number}"
-            return entry.model_class()(self.encoder.network, study.trajectory, study.seed + number, work)
-        return entry.model_class()(seed=study.seed + number)
-
-    def _judge(self, scores: np.ndarray, details: dict[str, Any]) -> tuple[Candidate, np.ndarray]:
+    def _judge(
+        self, scores: np.ndarray, details: dict[str, Any], slope: float | None = None
+    ) -> tuple[Candidate, np.ndarray]:
         """Calibrate the validation rows' scores, and set the threshold on the risks that result."""
-        population, developed = self.population, self._developed
-        labels, weights = population.labels[self._validated], population.weights[self._validated]
+        population, validated, developed = self.population, self.plan.validated, self.plan.developed
+        labels, weights = population.labels[validated], population.weights[validated]
         # Training and validation patients differ only by chance, and together give a far steadier overall risk.
         overall = np.average(population.labels[developed] == 1, weights=population.weights[developed])
-        represented = population.follow_up.represented[self._validated]
-        calibration = Calibration.fit(scores, labels, weights).with_mean(scores[represented], float(overall))
+        represented = population.follow_up.represented[validated]
+        line = Calibration(slope) if slope else Calibration.fit(scores, labels, weights)
+        calibration = line.with_mean(scores[represented], float(overall))
         risks, rule = calibration.apply(scores), population.study.threshold
         if rule.alerts_per_1000:
             threshold = for_alert_rate(risks, rule.alerts_per_1000)

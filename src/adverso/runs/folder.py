@@ -1,21 +1,26 @@
-"""The part of a run folder that scoring reads."""
+"""The part of a run folder that scoring and validation read. It holds no patient rows."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
+from adverso.errors import AdversoError
 from adverso.outputs import PathLike, read_json, read_manifest, reading, write_json, write_manifest
 from adverso.runs.predictor import Predictor
 from adverso.runs.question import Question
-from adverso.runs.study import Study, load_study
+from adverso.runs.shared import digest
+from adverso.runs.study import Study
+from adverso.runs.variations import load_study
 from adverso.runs.vocabulary import RunVocabulary
 
 FORMAT_VERSION = 1
+STUDY_FILE, REPORT_FILE = "study.yaml", "report.html"
 
-_STUDY, _MODELS = "study.yaml", "models"
-_QUESTION, _VOCABULARY, _SEEN = f"{_MODELS}/concept_sets.json", f"{_MODELS}/vocabulary.json", f"{_MODELS}/seen.npy"
+_MODELS = "models"
+_QUESTION, _VOCABULARY = f"{_MODELS}/concept_sets.json", f"{_MODELS}/vocabulary.json"
+_SITE, _SEEN = f"{_MODELS}/site.json", f"{_MODELS}/seen.npy"
 
 
 @dataclass(frozen=True)
@@ -24,27 +29,49 @@ class SavedRun:
     question: Question
     vocabulary: RunVocabulary
     predictor: Predictor
-    store_id: str
-    seen: np.ndarray  # the fingerprints of everyone who shaped the predictor
+    site: dict[str, Any]  # the cohort that it was tested on, in totals, to set beside another
+    # The fingerprints of everyone who shaped the predictor, and the stores whose patients they are. An export has no
+    # fingerprints, so it knows only the stores: each id, with a sketch of its patients.
+    seen: np.ndarray
+    stores: dict[str, list[int]]
+    closed_stores: tuple[str, ...] = ()  # those whose fingerprints are gone
 
     def save(self, folder: Path) -> None:
-        self.study.save(folder / _STUDY)
         self.predictor.save(folder / _MODELS)
+        self.study.save(folder / STUDY_FILE)
         write_json(folder / _QUESTION, self.question.model_dump())
         write_json(folder / _VOCABULARY, self.vocabulary.model_dump())
-        np.save(folder / _SEEN, self.seen, allow_pickle=False)
-        write_manifest(folder, "run", FORMAT_VERSION, store_id=self.store_id)
+        write_json(folder / _SITE, {"site": self.site, "stores": self.stores, "closed_stores": self.closed_stores})
+        if len(self.seen):
+            np.save(folder / _SEEN, self.seen, allow_pickle=False)
+        write_manifest(folder, "run", FORMAT_VERSION, patients_seen=len(self.seen))
 
     @classmethod
-    def load(cls, folder: PathLike) -> Self:
-        """With only the models that the selected one needs."""
+    def load(cls, folder: PathLike, *, whole: bool = False) -> Self:
+        """Ready to score, with only the models that the selected one needs; or `whole`, to validate."""
         manifest, folder = read_manifest(folder, "run", FORMAT_VERSION, "run"), Path(folder)
         with reading(folder, "run"):
+            study, origin = load_study(folder / STUDY_FILE), read_json(folder / _SITE)
             return cls(
-                load_study(folder / _STUDY),
+                study,
                 Question.model_validate(read_json(folder / _QUESTION)),
                 RunVocabulary.model_validate(read_json(folder / _VOCABULARY)),
-                Predictor.load(folder / _MODELS, only_selected=True),
-                manifest["store_id"],
-                np.load(folder / _SEEN, allow_pickle=False),
+                Predictor.load(folder / _MODELS, only_selected=not whole),
+                origin["site"],
+                np.load(folder / _SEEN, allow_pickle=False) if manifest["patients_seen"] else np.zeros(0, np.uint64),
+                origin["stores"],
+                tuple(origin["closed_stores"]),
             )
+
+    def require_sound_design(self, folder: PathLike) -> None:
+        if self.study.design == "published":
+            raise AdversoError(
+                f"{folder}: this run has the published design, which leaks the label, so its model can't score "
+                "patients. Run the study without `design: published`."
+            )
+
+
+def content_digest(folder: PathLike) -> str:
+    """Tells a run from a later one in the same folder."""
+    files = [Path(folder) / STUDY_FILE, *sorted((Path(folder) / _MODELS).glob("*.json"))]
+    return digest([file.read_text(encoding="utf-8") for file in files])

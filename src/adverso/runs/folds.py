@@ -1,9 +1,9 @@
 """Which rows fit, validate and test a model. A patient's rows always stay together."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 
 from adverso.errors import AdversoError
 from adverso.store.patients import digests
@@ -14,6 +14,8 @@ INNER_FOLDS = 3
 MIN_CASES = 20
 MIN_CASES_A_PART = 5
 
+_VALIDATING_SHARE = 0.2  # of a limited number of training patients
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -22,6 +24,15 @@ class Plan:
     learned: np.ndarray  # the rows that features are fitted on
     splits: list[tuple[np.ndarray, np.ndarray]]
     test: np.ndarray
+
+    @property
+    def validated(self) -> np.ndarray:
+        return np.concatenate([self.test[:0], *(validation for _, validation in self.splits)])
+
+    @property
+    def developed(self) -> np.ndarray:
+        """Every row that shapes the fit."""
+        return np.union1d(self.learned, self.validated)
 
 
 def choose_method(asked: str | None, cases: int) -> tuple[str, str]:
@@ -35,56 +46,93 @@ def choose_method(asked: str | None, cases: int) -> tuple[str, str]:
 
 def deal(subject_ids: np.ndarray, kinds: np.ndarray, folds: int, seed: int) -> np.ndarray:
     """A fold for each row. Patients are dealt out kind by kind (the highest among their rows), so folds are alike."""
-    patients, owners = np.unique(subject_ids, return_inverse=True)
-    highest = np.full(len(patients), -np.inf)
-    np.maximum.at(highest, owners, kinds)
-    order = np.lexsort((digests(f"{seed} {folds} {patient}" for patient in patients.tolist()), highest))
-    dealt = np.empty(len(patients), np.int64)
-    dealt[order] = np.arange(len(patients)) % folds
+    owners, _, order = _lined_up(subject_ids, kinds, f"{seed} {folds}")
+    dealt = np.empty(len(order), np.int64)
+    dealt[order] = np.arange(len(order)) % folds
     return dealt[owners]
 
 
+def sample(subject_ids: np.ndarray, kinds: np.ndarray, patients: int, seed: int) -> np.ndarray:
+    """Which rows belong to so many patients, drawn kind by kind. A smaller sample lies within a larger."""
+    owners, highest, order = _lined_up(subject_ids, kinds, f"{seed} sample")
+    _, starts, sizes = np.unique(highest[order], return_index=True, return_counts=True)
+    along_kind = (np.arange(len(order)) - np.repeat(starts, sizes) + 0.5) / np.repeat(sizes, sizes)
+    return np.isin(owners, order[np.argsort(along_kind, kind="stable")[:patients]])
+
+
+def _lined_up(subject_ids: np.ndarray, kinds: np.ndarray, salt: str) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each row's patient, each patient's kind, and the patients by kind and then at random."""
+    patients, owners = np.unique(subject_ids, return_inverse=True)
+    highest = np.full(len(patients), -np.inf)
+    np.maximum.at(highest, owners, kinds)
+    return owners, highest, np.lexsort((digests(f"{salt} {patient}" for patient in patients.tolist()), highest))
+
+
+@dataclass(frozen=True)
 class Planner:
-    """Plans for a cohort's rows. Those that a given encoder has `seen` only ever train."""
+    """Plans for a cohort's rows. Those that an encoder or an earlier fit has `seen` only ever train."""
 
-    def __init__(self, rows: pa.Table, followed: np.ndarray, seen: np.ndarray, seed: int, where: str) -> None:
-        self._subject_ids = rows["subject_id"].to_numpy()
-        self._labels = np.where(followed, rows["label"].fill_null(-1).to_numpy(), -1)
-        self._parts = np.where(seen, "train", rows["split"].to_numpy())
-        self._seen, self._seed, self._where = seen, seed, where
-        self._require(np.arange(len(seen)), MIN_CASES, "the cohort", _WIDEN)
-        self._require(
-            np.flatnonzero(~seen), MIN_CASES, "the part of the cohort that the encoder never saw", _OWN_ENCODER
-        )
+    subject_ids: np.ndarray
+    labels: np.ndarray  # -1 for a row with no weight
+    seen: np.ndarray
+    seed: int
+    where: str
+    most_patients: int | None = None  # to train and validate on
 
-    def holdout(self) -> Plan:
-        parts = {part: np.flatnonzero(self._parts == part) for part in ("train", "validation", "test")}
-        for part, rows in parts.items():
-            self._require(rows, MIN_CASES_A_PART, f"the {part} part", "Use `evaluation: cross_validation`.")
-        return Plan(parts["train"], [(parts["train"], parts["validation"])], parts["test"])
+    def holdout(self, parts: np.ndarray) -> Plan:
+        self._require_enough()
+        parts = np.where(self.seen & (parts != "unused"), "train", parts)
+        rows = {part: np.flatnonzero(parts == part) for part in ("train", "validation", "test")}
+        if self.most_patients:
+            rows["validation"] = self._limited(rows["validation"], round(_VALIDATING_SHARE * self.most_patients))
+            validating = len(np.unique(self.subject_ids[rows["validation"]]))
+            rows["train"] = self._limited(rows["train"], self.most_patients - validating)
+        for part in rows:
+            remedy = _MORE if self.most_patients else "Use `evaluation: cross_validation`."
+            self._require(rows[part], MIN_CASES_A_PART, f"the {part} part", remedy)
+        return Plan(rows["train"], [(rows["train"], rows["validation"])], rows["test"])
 
-    def cross_validation(self) -> list[Plan]:
-        """A plan for each fold, and last the refit on everyone."""
-        everyone = np.arange(len(self._seen))
-        outer = [*self._split(everyone, FOLDS), (everyone, everyone[:0])]
-        return [Plan(learned, self._split(learned, INNER_FOLDS), test) for learned, test in outer]
+    def outer_folds(self) -> dict[int, int]:
+        """The fold in which each patient is tested."""
+        ids = self.subject_ids[~self.seen]
+        return dict(zip(ids.tolist(), deal(ids, self.labels[~self.seen], FOLDS, self.seed).tolist(), strict=True))
 
-    def _split(self, rows: np.ndarray, folds: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        unseen = rows[~self._seen[rows]]
-        dealt = deal(self._subject_ids[unseen], self._labels[unseen], folds, self._seed)
-        return [(np.setdiff1d(rows, unseen[dealt == fold]), unseen[dealt == fold]) for fold in range(folds)]
+    def cross_validation(self, outer_folds: Mapping[int, int]) -> list[Plan]:
+        """A plan for each fold, and last the refit on everyone. The folds may come from a cohort that is much alike."""
+        self._require_enough()
+        folds = np.array([outer_folds.get(patient, patient % FOLDS) for patient in self.subject_ids.tolist()])
+        plans = []
+        for fold in range(FOLDS + 1):
+            tested = ~self.seen & (folds == fold)
+            learned = self._limited(np.flatnonzero(~tested), self.most_patients)
+            self._require(learned[~self.seen[learned]], 2 * INNER_FOLDS, "the training part of a fold", _MORE)
+            plans.append(Plan(learned, self._inner_splits(learned), np.flatnonzero(tested)))
+        return plans
+
+    def _limited(self, rows: np.ndarray, patients: int | None) -> np.ndarray:
+        return rows[sample(self.subject_ids[rows], self.labels[rows], patients, self.seed)] if patients else rows
+
+    def _inner_splits(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+        unseen = rows[~self.seen[rows]]
+        dealt = deal(self.subject_ids[unseen], self.labels[unseen], INNER_FOLDS, self.seed)
+        return [(np.setdiff1d(rows, unseen[dealt == fold]), unseen[dealt == fold]) for fold in range(INNER_FOLDS)]
+
+    def _require_enough(self) -> None:
+        self._require(np.arange(len(self.seen)), MIN_CASES, "the cohort", _WIDEN)
+        self._require(np.flatnonzero(~self.seen), MIN_CASES, "the part of the cohort that is new to the model", _NEW)
 
     def _require(self, rows: np.ndarray, fewest: int, part: str, remedy: str) -> None:
-        ids, labels = self._subject_ids[rows], self._labels[rows]
+        ids, labels = self.subject_ids[rows], self.labels[rows]
         cases = np.unique(ids[labels == 1])
         counts = {"with": len(cases), "without": len(np.setdiff1d(ids[labels == 0], cases))}
         for having, count in counts.items():
             if count < fewest:
                 raise AdversoError(
-                    f"{self._where}: too few {'cases' if having == 'with' else 'non-cases'} to learn from. In {part}, "
+                    f"{self.where}: too few {'cases' if having == 'with' else 'non-cases'} to learn from. In {part}, "
                     f"{count} patients were followed up {having} the outcome, and {fewest} are needed. {remedy}"
                 )
 
 
 _WIDEN = "Check the attrition with `adverso cohort`; then widen the concept sets or the risk window, or add records."
-_OWN_ENCODER = "Remove `encoder`, so that the run pretrains on its own training patients."
+_NEW = "Give other patients or, if the study names an `encoder`, remove that key."
+_MORE = "Raise `training_patients`, or add records."

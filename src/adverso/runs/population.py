@@ -1,7 +1,8 @@
 """A study's cohort in one store, with its weights and what a reader needs to know about it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import date
 from functools import cached_property
 from typing import Any
 
@@ -10,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso.cohorts.cohort import Cohort
+from adverso.cohorts.predict.settings import PredictSettings
+from adverso.errors import AdversoError
 from adverso.runs.folds import choose_method
 from adverso.runs.follow_up import FollowUp
 from adverso.runs.question import Question
 from adverso.runs.records import Records
+from adverso.runs.shared import Shared, digest
 from adverso.runs.study import Study
 from adverso.store.store import Store
 
@@ -25,10 +29,14 @@ class Population:
     store: Store
     study: Study
     question: Question
+    shared: Shared = field(default_factory=Shared)
+    since: date | None = None
 
     @cached_property
     def cohort(self) -> Cohort:
-        return self.question.cohort(self.study).build(self.store)
+        facts = [self.study.model_dump(include=set(PredictSettings.model_fields)), self.question]
+        builder = self.question.cohort(self.study, since=self.since)
+        return self.shared.once("cohort", facts, lambda: builder.build(self.store))
 
     @property
     def rows(self) -> pa.Table:
@@ -36,7 +44,13 @@ class Population:
 
     @cached_property
     def records(self) -> Records:
-        return Records(self.store, self.rows, self.study.features, self.question.hidden.codes)
+        study = self.study
+        return Records(self.store, self.rows, study.features, self.question.hidden.codes, study.points, self.shared)
+
+    @cached_property
+    def key(self) -> str:
+        """The same for the same rows, labels and weights."""
+        return digest([self.records.key, self.labels, self.weights])
 
     @cached_property
     def labels(self) -> np.ndarray:
@@ -46,16 +60,38 @@ class Population:
     @cached_property
     def method(self) -> tuple[str, str]:
         """How models are evaluated on this population, and why."""
+        if self.study.test_from:
+            return "holdout", f"Those first exposed from {self.study.test_from} are tested, and earlier ones train."
         return choose_method(self.study.evaluation, int((self.labels == 1).sum()))
 
     @cached_property
+    def parts(self) -> np.ndarray:
+        """Each row's part in a holdout. With `test_from`, an earlier patient's later rows are `unused`."""
+        parts = self.rows["split"].to_numpy()
+        if not self.study.test_from:
+            return parts
+        later = self.rows["prediction_time"].to_numpy() >= np.datetime64(self.study.test_from)
+        ids = self.rows["subject_id"].to_numpy()
+        choices = {"unused": later & np.isin(ids, ids[~later]), "test": later, "validation": parts == "validation"}
+        return np.select(list(choices.values()), list(choices), "train")
+
+    @cached_property
     def follow_up(self) -> FollowUp:
-        apart = (self.rows["split"].to_numpy() == "test") & (self.method[0] == "holdout")
-        return FollowUp.of(self.records, apart, self.study.risk_days[1], self.study.seed)
+        study, apart = self.study, np.isin(self.parts, ("test", "unused")) & (self.method[0] == "holdout")
+        facts = [self.records.key, self.labels, self.rows.select(["days_followed"]), apart, study.features]
+        given = study.risk_days[1], study.seed
+        return self.shared.once("weights", [facts, given], lambda: FollowUp.of(self.records, apart, *given))
 
     @property
     def weights(self) -> np.ndarray:
         return self.follow_up.weights
+
+    def require_rows(self, where: str) -> None:
+        if emptied_by := self.cohort.emptied_by():
+            raise AdversoError(
+                f"{where}: the cohort is empty after the step '{emptied_by}'. "
+                "See the attrition with `adverso cohort`, and loosen that setting."
+            )
 
     def table(self) -> pa.Table:
         """The rows as users get them."""
@@ -63,7 +99,7 @@ class Population:
             "task": pa.repeat(self.question.task(self.study), self.rows.num_rows),
             **{name: self.rows[name] for name in ("subject_id", "prediction_time", "label")},
             "weight": self.weights,
-            "split": self.rows["split"],
+            "split": pa.array(self.parts, pa.string()),
         }
         return self.store.with_own_ids(pa.table(columns))
 
@@ -102,6 +138,9 @@ class Population:
             for key, concepts in sets.items()
             if concepts and (unused := concepts.unused(self.store))
         ]
+        if self.study.points:
+            unused = [code for concepts in self.study.points.concept_sets() for code in concepts.unused(self.store)]
+            warnings += [f"Nobody in the store has these concepts of 'points': {', '.join(unused)}."] * bool(unused)
         if emptied_by := self.cohort.emptied_by():
             warnings.append(f"Nobody remains after this step: {emptied_by}.")
         if late := int((np.isnan(self.labels) & self.rows["case_day"].is_valid().to_numpy()).sum()):

@@ -1,7 +1,7 @@
 """Features, models, calibration and thresholds that were fitted together: records in, calibrated risks out."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import expit
 
 from adverso.evaluation.calibration import Calibration, logit
+from adverso.features.columns import AsRead
 from adverso.features.counts import CountFeatures
 from adverso.features.tokens import Tokenizer
 from adverso.models.catalog import MODELS
@@ -18,7 +19,8 @@ from adverso.runs.records import Records
 
 BLEND = "blend"
 
-_FEATURES: dict[str, Any] = {"counts": CountFeatures, "tokens": Tokenizer}
+FEATURES: dict[str, Any] = {"counts": CountFeatures, "tokens": Tokenizer, "age_and_sex": AsRead, "points": AsRead}
+
 _FILE = "predictor.json"
 
 
@@ -37,10 +39,7 @@ class Predictor:
     features: dict[str, Any] = field(default_factory=dict)
     members: dict[str, list[Model]] = field(default_factory=dict)  # one for each split that it was validated on
     candidates: dict[str, Candidate] = field(default_factory=dict)
-
-    @property
-    def selected(self) -> str:
-        return min(self.candidates, key=lambda name: self.candidates[name].validation_log_loss)
+    selected: str = ""
 
     def predict(self, records: Records, rows: np.ndarray) -> dict[str, np.ndarray]:
         """The calibrated risks that each loaded candidate gives some of the records' rows."""
@@ -56,6 +55,16 @@ class Predictor:
             risks[BLEND] = blend.calibration.apply(mean_odds(risks[name] for name in blend.details["members"]))
         return risks
 
+    def with_members(self, names: Iterable[str]) -> Self:
+        """The same with only some models, and the features that they read."""
+        members = {name: self.members[name] for name in names}
+        features = {MODELS[name].reads: self.features[MODELS[name].reads] for name in members}
+        return replace(self, members=members, features=features)
+
+    def only(self, name: str) -> Self:
+        """With one candidate selected, and only what it needs."""
+        return replace(self.with_members(self.needs(name)), selected=name)
+
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         for fitted in self.features.values():
@@ -65,23 +74,20 @@ class Predictor:
                 (folder / name / str(number)).mkdir(parents=True, exist_ok=True)
                 member.save(folder / name / str(number))
         candidates = {name: asdict(candidate) for name, candidate in self.candidates.items()}
-        # Written last, so that it marks the folder as complete.
-        write_json(folder / _FILE, {"candidates": candidates, "members": {n: len(m) for n, m in self.members.items()}})
-
-    @staticmethod
-    def is_saved(folder: Path) -> bool:
-        return (folder / _FILE).exists()
+        sizes = {name: len(members) for name, members in self.members.items()}
+        write_json(folder / _FILE, {"selected": self.selected, "candidates": candidates, "members": sizes})
 
     @classmethod
     def load(cls, folder: Path, only_selected: bool = False) -> Self:
         saved = read_json(folder / _FILE)
-        loaded = cls(candidates={name: _candidate(facts) for name, facts in saved["candidates"].items()})
+        candidates = {name: _candidate(facts) for name, facts in saved["candidates"].items()}
+        loaded = cls(candidates=candidates, selected=saved["selected"])
         for name in loaded.needs(loaded.selected) if only_selected else saved["members"]:
             entry = MODELS[name]
             folders = (folder / name / str(number) for number in range(saved["members"][name]))
             loaded.members[name] = [entry.model_class().load(member) for member in folders]
             if entry.reads not in loaded.features:
-                loaded.features[entry.reads] = _FEATURES[entry.reads].load(folder)
+                loaded.features[entry.reads] = FEATURES[entry.reads].load(folder)
         return loaded
 
     def needs(self, name: str) -> Sequence[str]:

@@ -1,6 +1,6 @@
 """A study's concept sets, spelled out as codes."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Self
 
 from adverso.cohorts.predict.build import PredictCohort
@@ -24,8 +24,13 @@ class Question(Settings):
         """The same question with the codes of another store added."""
         return Question(**{name: codes.joined(getattr(other, name)) for name, codes in self})
 
+    def without(self, codes: set[str]) -> "Question":
+        return Question(**{name: named.without(codes) for name, named in self})
+
     def task(self, study: Study) -> str:
         return study.title or f"{self.outcome.label} after {self.exposure.label}"
 
-    def cohort(self, study: Study, at: datetime | None = None, assumed: str | None = None) -> PredictCohort:
-        return PredictCohort(study, self.exposure, self.outcome, at, assumed)
+    def cohort(
+        self, study: Study, at: datetime | None = None, assumed: str | None = None, since: date | None = None
+    ) -> PredictCohort:
+        return PredictCohort(study, self.exposure, self.outcome, at, assumed, since)

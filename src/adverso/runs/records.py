@@ -1,15 +1,19 @@
 """What was known about some rows, read from the store once in each form that a model needs."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import pyarrow as pa
 
+from adverso.features.columns import Columns, age_and_sex
+from adverso.features.points import PointsScore
 from adverso.features.settings import FeatureSettings
 from adverso.features.tallies import Tallies
 from adverso.features.timelines import Timelines
+from adverso.runs.shared import Shared, digest
+from adverso.store.history import ROWS
 from adverso.store.store import Store
 
 
@@ -19,14 +23,33 @@ class Records:
     rows: pa.Table
     settings: FeatureSettings
     hidden: Collection[str]
+    points_score: PointsScore | None = None
+    shared: Shared = field(default_factory=Shared)
+
+    @cached_property
+    def key(self) -> str:
+        """The same for the same rows with the same codes hidden."""
+        return digest([self.rows.select(ROWS.names), sorted(self.hidden)])
 
     @cached_property
     def counts(self) -> Tallies:
-        return Tallies.of(self.store, self.rows, self.settings.look_back_days, self.hidden)
+        days = self.settings.look_back_days
+        return self.shared.once(
+            "counts", [self.key, days], lambda: Tallies.of(self.store, self.rows, days, self.hidden)
+        )
 
     @cached_property
     def tokens(self) -> Timelines:
-        return Timelines.of(self.store, self.rows, self.hidden)
+        return self.shared.once("tokens", self.key, lambda: Timelines.of(self.store, self.rows, self.hidden))
+
+    @cached_property
+    def age_and_sex(self) -> Columns:
+        return age_and_sex(self.counts)
+
+    @cached_property
+    def points(self) -> Columns:
+        assert self.points_score
+        return self.points_score.totals(self.store, self.rows)
 
     def read_as(self, form: str) -> Any:
         return getattr(self, form)

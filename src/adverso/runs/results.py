@@ -8,15 +8,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso import __version__
-from adverso.evaluation.characteristics import characteristics
 from adverso.evaluation.summary import compare, evaluate
-from adverso.features.tallies import Key, Measure
+from adverso.models.catalog import MODELS
+from adverso.runs.audit import audit
 from adverso.runs.folds import Plan
+from adverso.runs.importance import importance
 from adverso.runs.population import Population
 from adverso.runs.predictions import LABELLED_COLUMNS, prediction_table
 from adverso.runs.predictor import Predictor
-
-_DIAGNOSES_DESCRIBED = 8
+from adverso.runs.sites import common_diagnoses, describe_patients
+from adverso.runs.training import Training
 
 
 def held_out_predictions(population: Population, plans: list[Plan], predictors: list[Predictor]) -> pa.Table:
@@ -24,7 +25,7 @@ def held_out_predictions(population: Population, plans: list[Plan], predictors: 
     cohort, holdout = population.table().drop_columns("split"), len(plans) == 1
     tables = []
     for fold, (plan, predictor) in enumerate(zip(plans, predictors, strict=True), start=1):
-        parts = {"validation": plan.splits[0][1], "test": plan.test} if holdout else {"test": plan.test}
+        parts = {"validation": plan.validated, "test": plan.test} if holdout else {"test": plan.test}
         for split, rows in parts.items():
             if len(rows):
                 risks = predictor.predict(population.records, rows)
@@ -37,19 +38,27 @@ def held_out_predictions(population: Population, plans: list[Plan], predictors: 
     )
 
 
-def results(
-    population: Population, plans: list[Plan], predictors: list[Predictor], predictions: pa.Table
-) -> dict[str, Any]:
-    study, shipped, (method, reason) = population.study, predictors[-1], population.method
+def selected_test_rows(predictions: pa.Table) -> pa.Table:
+    return predictions.filter(pc.field("selected") & (pc.field("split") == "test"))
+
+
+def measures(predictions: pa.Table, seed: int) -> dict[str, Any]:
+    """Of one model's rows."""
+    return evaluate(*_arrays(predictions), seed=seed)
+
+
+def results(training: Training, predictions: pa.Table) -> dict[str, Any]:
+    population, plans, predictors = training.population, training.plans, training.predictors
+    study, shipped, (method, reason) = population.study, predictors[-1], training.method
     test = predictions.filter(pc.field("split") == "test")
-    tested = {name: test.filter(pc.field("model") == name) for name in shipped.candidates}
+    tested = {name: test.filter(pc.field("model") == name) for name in sorted(shipped.candidates, key=_is_comparator)}
     labels, _, _, _, patients = _arrays(tested[shipped.selected])
     return {
         "kind": study.kind,
         "version": __version__,
         "created": date.today().isoformat(),
         "data": population.store.summary(),
-        "cohort": population.summary | {"characteristics": _describe_patients(population)},
+        "cohort": population.summary | {"characteristics": describe_patients(population, common_diagnoses(population))},
         "evaluation": {
             "method": method,
             "folds": len(plans) - 1 or None,
@@ -60,15 +69,18 @@ def results(
         "threshold": {"rule": study.threshold.rule, "value": shipped.candidates[shipped.selected].threshold},
         "models": {
             name: {
-                "validation_log_loss": candidate.validation_log_loss,
-                "threshold": candidate.threshold,
-                "details": candidate.details,
-                "test": evaluate(*_arrays(tested[name]), seed=study.seed),
+                "comparator": _is_comparator(name),
+                "validation_log_loss": shipped.candidates[name].validation_log_loss,
+                "threshold": shipped.candidates[name].threshold,
+                "details": shipped.candidates[name].details,
+                "test": measures(rows, study.seed),
             }
-            for name, candidate in shipped.candidates.items()
+            for name, rows in tested.items()
         },
         "comparisons": compare(labels, {name: _arrays(table).risks for name, table in tested.items()}, patients),
-        "selection": _selection(test, predictors[:-1], study.seed),
+        "selection": _selection(test, predictors[:-1], study.seed) if training.selects else None,
+        "audit": audit(population, plans, tested[shipped.selected]),
+        "importance": importance(population, plans, predictors),
     }
 
 
@@ -86,36 +98,24 @@ def _arrays(predictions: pa.Table) -> _Arrays:
     return _Arrays._make([*numbers, patients])
 
 
+def _is_comparator(name: str) -> bool:
+    return name in MODELS and MODELS[name].comparator
+
+
 def _selection(test: pa.Table, folds: list[Predictor], seed: int) -> dict[str, Any] | None:
     """The refit chose its model with every patient in view. Each fold chose without its test patients."""
     if not folds:
         return None
     choices = [predictor.selected for predictor in folds]
     chosen = pa.array(choices).take(pc.subtract(test["fold"], 1))
-    return {"by_fold": choices, "test": evaluate(*_arrays(test.filter(pc.equal(test["model"], chosen))), seed=seed)}
+    return {"by_fold": choices, "test": measures(test.filter(pc.equal(test["model"], chosen)), seed)}
 
 
 def _parts(population: Population, plans: list[Plan]) -> dict[str, dict[str, int]]:
-    parts = dict(zip(("train", "validation"), plans[0].splits[0], strict=True)) if len(plans) == 1 else {}
+    parts = {"train": plans[0].learned, "validation": plans[0].validated} if len(plans) == 1 else {}
     parts["test"] = np.concatenate([plan.test for plan in plans])
     return {
-        part: {"rows": len(rows), "cases": int((population.labels[rows] == 1).sum())} for part, rows in parts.items()
+        part: {"rows": len(rows), "cases": int((population.labels[rows] == 1).sum())}
+        for part, rows in parts.items()
+        if len(rows)
     }
-
-
-def _describe_patients(population: Population) -> list[dict[str, Any]]:
-    """Age, sex, the size of the record, and the commonest diagnoses before the order."""
-    tallies, store = population.records.counts, population.store
-    counts = tallies.codes.matrix(Measure("count")).tocsc()
-    columns = {
-        "Age in years": tallies.person("age"),
-        "Female": tallies.person("female") == 1,
-        "Male": tallies.person("female") == 0,
-        "Events on record before the order": counts.sum(axis=1),
-    }
-    diagnoses = {Key(code) for code in store.codes.filter(pc.field("domain") == "condition")["code"].to_pylist()}
-    rows_with = np.diff(counts.indptr)
-    ranked = sorted((-rows_with[place], key, place) for place, key in enumerate(tallies.codes.keys) if key in diagnoses)
-    for _, key, place in ranked[:_DIAGNOSES_DESCRIBED]:
-        columns[f"{store.names[key.code]} ({key.code})"] = counts[:, [place]].toarray()[:, 0] > 0
-    return characteristics(columns, population.labels, tallies.subject_ids)

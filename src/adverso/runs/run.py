@@ -3,64 +3,87 @@
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-
 from adverso.errors import AdversoError
-from adverso.outputs import PathLike, read_manifest, whole_folder, write_json
+from adverso.outputs import PathLike, read_manifest, whole_folder
 from adverso.progress import log
-from adverso.report.conclusion import conclusion
-from adverso.report.page import write_report
-from adverso.runs.folder import SavedRun
+from adverso.runs.experiment import compare_variations, variation_folder
+from adverso.runs.folder import REPORT_FILE, STUDY_FILE, SavedRun
 from adverso.runs.population import Population
 from adverso.runs.question import Question
-from adverso.runs.results import held_out_predictions, results
-from adverso.runs.study import Study, StudyLike, load_study, study_name
-from adverso.runs.tables import write_tables
-from adverso.runs.training import Training
+from adverso.runs.shared import Shared
+from adverso.runs.sites import common_diagnoses, site_profile
+from adverso.runs.study import Study
+from adverso.runs.tested import Tested
+from adverso.runs.training import Training, given_encoder
+from adverso.runs.variations import StudyLike, Variation, load_variations
 from adverso.runs.vocabulary import RunVocabulary
 from adverso.sources.ingest import open_data
+from adverso.store.patients import sketch
 from adverso.store.store import Store
 
 
 def run(study: StudyLike, data: PathLike, out: PathLike, *, force: bool = False) -> dict[str, Any]:
-    """Fit, test and report a study. Returns the content of `metrics.json`, with the paths of the run and its report."""
-    settings, where = load_study(study), study_name(study)
-    inputs = [path for path in (data, study, settings.encoder) if isinstance(path, str | Path)]
+    """Fit, test and report a study. Returns the content of `metrics.json`, with the paths of the run and its report.
+
+    Of a study with `variations`, `out` holds the first, and its report compares them all.
+    """
+    variations = load_variations(study)
+    studies = [variation.study for variation in variations]
+    inputs = [path for path in (data, study, *(each.encoder for each in studies)) if isinstance(path, str | Path)]
     with open_data(data) as store:
-        _require_concepts(settings, store, where)
-        job = {"study": settings.filled_in(), "store": store.id, "encoder": _encoder_facts(settings)}
+        for variation in variations:
+            _require_concepts(variation.study, store, variation.where)
+        job = {"studies": [[each.filled_in(), _encoder_facts(each)] for each in studies], "store": store.id}
         with whole_folder(out, job=job, force=force, inputs=inputs) as draft:
-            population = Population(store, settings, Question.of(settings, store))
-            if emptied_by := population.cohort.emptied_by():
-                raise AdversoError(
-                    f"{where}: the cohort is empty after the step '{emptied_by}'. "
-                    "See the attrition with `adverso cohort`, and loosen that setting."
-                )
-            training = Training(population, draft.work, where)
-            metrics = _fill(draft.result, population, training, settings.as_run(population.method[0], Path(out)))
-    return {"out": str(out), "report": str(Path(out) / "report.html"), **metrics}
+            tested = _test_all(variations, _trainings(variations, store, Shared(draft.work)), Path(out))
+            first, *others = tested
+            for number, other in enumerate(others, start=1):
+                other.write(draft.result / variation_folder(number), _saved(other))
+            more = {"variations": compare_variations(variations, tested)} if others else {}
+            metrics = first.write(draft.result, _saved(first), more)
+            if others:
+                listed = [
+                    {"name": variation.name, **variation.settings(each.recorded_in(Path(out)))}
+                    for variation, each in zip(variations, tested, strict=True)
+                ]
+                first.study.save(draft.result / STUDY_FILE, variations=listed)
+    return {"out": str(out), "report": str(Path(out) / REPORT_FILE), **metrics}
 
 
-def _fill(folder: Path, population: Population, training: Training, study: Study) -> dict[str, Any]:
-    summary = population.summary
-    log.info("Cohort: %s rows, %s cases", f"{summary['rows']:,}", f"{summary['cases']:,}")
-    predictors = [training.predictor(number) for number in range(len(training.plans))]
-    log.info("Testing, and writing the report")
-    predictions = held_out_predictions(population, training.plans, predictors)
-    metrics = {"study": study.filled_in(), **results(population, training.plans, predictors, predictions)}
-    metrics["conclusion"] = conclusion(metrics)
-    vocabulary = RunVocabulary.of(population)
-    SavedRun(study, population.question, vocabulary, predictors[-1], population.store.id, training.seen()).save(folder)
-    write_tables(
-        {
-            folder / "cohort.parquet": population.table(),
-            folder / "predictions.parquet": predictions,
-            folder / "attrition.csv": pa.Table.from_pylist(summary["attrition"]),
-        }
+def _trainings(variations: list[Variation], store: Store, shared: Shared) -> list[Training]:
+    """All are planned before any is fitted, so that a mistake shows at once. They test the same patients."""
+    populations: list[Population] = []
+    for variation in variations:
+        study = variation.study
+        if populations and not (study.evaluation or study.test_from or populations[0].study.test_from):
+            study = study.model_copy(update={"evaluation": populations[0].method[0]})
+        populations.append(Population(store, study, Question.of(study, store), shared))
+        populations[-1].require_rows(variation.where)
+    seen = [encoder.seen for encoder in map(given_encoder, populations) if encoder]
+    return [Training(each, variation.where, seen) for each, variation in zip(populations, variations, strict=True)]
+
+
+def _test_all(variations: list[Variation], trainings: list[Training], out: Path) -> list[Tested]:
+    tested = []
+    for number, (variation, training) in enumerate(zip(variations, trainings, strict=True)):
+        if len(variations) > 1:
+            log.info("Variation %s of %s: %s", number + 1, len(variations), variation.name)
+        tested.append(Tested(training, out / variation_folder(number)))
+    return tested
+
+
+def _saved(tested: Tested) -> SavedRun:
+    training, population = tested.training, tested.training.population
+    encoder, store = given_encoder(population), population.store
+    return SavedRun(
+        tested.study,
+        population.question,
+        RunVocabulary.of(population),
+        training.predictors[-1],
+        site_profile(population, tested.metrics, common_diagnoses(population)),
+        training.seen(),
+        (encoder.stores if encoder else {}) | {store.id: sketch(store.subjects)},
     )
-    write_json(folder / "metrics.json", metrics)
-    write_report(metrics, folder / "report.html")
-    return metrics
 
 
 def _require_concepts(study: Study, store: Store, where: str) -> None:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -10,14 +11,11 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from adverso.cohorts.predict.settings import PredictSettings
 from adverso.errors import suggestion
+from adverso.features.points import PointsScore
 from adverso.features.settings import FeatureSettings
-from adverso.models.catalog import MODELS
+from adverso.models.catalog import CHOICES
 from adverso.models.trajectory.settings import TrajectorySettings
-from adverso.outputs import PathLike
 from adverso.settings import Settings, as_list
-from adverso.yaml_files import read_yaml
-
-StudyLike = PathLike | Mapping[str, Any]
 
 
 class Threshold(Settings):
@@ -55,18 +53,21 @@ class Study(PredictSettings):
     models: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ("logistic", "boosting", "trajectory")
     trajectory: TrajectorySettings = TrajectorySettings()
     encoder: Path | None = None
+    points: PointsScore | None = None
     evaluation: Literal["holdout", "cross_validation"] | None = None
+    test_from: date | None = None
+    training_patients: int | None = Field(default=None, ge=50, strict=True)
     threshold: Threshold = Threshold()
-    seed: int = Field(default=0, ge=0, lt=2**31 - 100, strict=True)
+    importance: bool = True
 
     @field_validator("models")
     @classmethod
     def _are_known(cls, names: tuple[str, ...]) -> tuple[str, ...]:
         if not names:
-            raise ValueError(f"no model is named. Choose from: {', '.join(MODELS)}.")
+            raise ValueError(f"no model is named. Choose from: {', '.join(CHOICES)}.")
         for name in names:
-            if name not in MODELS:
-                raise ValueError(f"there is no model '{name}'. {suggestion(name, MODELS)}")
+            if name not in CHOICES:
+                raise ValueError(f"there is no model '{name}'. {suggestion(name, CHOICES)}")
         return tuple(dict.fromkeys(names))
 
     @model_validator(mode="after")
@@ -75,10 +76,29 @@ class Study(PredictSettings):
             raise ValueError("'encoder' serves the model 'trajectory'. Add that to 'models', or remove 'encoder'.")
         return self
 
+    @model_validator(mode="after")
+    def _splits_one_way(self) -> Self:
+        if self.test_from and self.evaluation == "cross_validation":
+            raise ValueError("'test_from' holds out the later orders. Remove it, or 'evaluation'.")
+        return self
+
+    @property
+    def fitted_models(self) -> tuple[str, ...]:
+        """The study's models, and the comparators."""
+        return (*self.models, "age_and_sex", *(["points"] if self.points else []))
+
+    def found_from(self, folder: Path) -> Self:
+        """With paths that no longer depend on the folder of the study file."""
+        return self.model_copy(update={"encoder": self.encoder and (folder / self.encoder).resolve()})
+
+    def with_whole_vocabulary(self) -> Self:
+        return self.model_copy(update={"trajectory": self.trajectory.model_copy(update={"whole_vocabulary": True})})
+
     def filled_in(self) -> dict[str, Any]:
         """Every key with its value, as a study file would give them."""
         keys = self.model_dump(mode="json")
         keys["threshold"] = self.threshold.risk or self.threshold.model_dump(exclude_none=True) or "youden"
+        keys["points"] = self.points and self.points.model_dump(mode="json", exclude_unset=True)
         return {"kind": self.kind, "title": self.title} | keys
 
     def as_run(self, method: str, folder: Path) -> Self:
@@ -88,23 +108,8 @@ class Study(PredictSettings):
             encoder = Path(os.path.relpath(encoder, folder))
         return self.model_copy(update={"evaluation": method, "encoder": encoder})
 
-    def save(self, path: Path) -> None:
-        text = yaml.safe_dump(self.filled_in(), sort_keys=False, allow_unicode=True, default_flow_style=None)
+    def save(self, path: Path, **more_keys: Any) -> None:
+        text = yaml.safe_dump(
+            self.filled_in() | more_keys, sort_keys=False, allow_unicode=True, default_flow_style=None
+        )
         path.write_text(text, encoding="utf-8")
-
-
-def load_study(study: StudyLike) -> Study:
-    """A study from its file, or from a mapping with the same keys. Paths in a file are relative to that file."""
-    if isinstance(study, Mapping):
-        loaded, folder = Study.checked(study, "study"), Path()
-    else:
-        keys = read_yaml(Path(study), "Start a study file with `adverso new predict`.")
-        loaded, folder = Study.checked(keys, str(study)), Path(study).parent
-    if loaded.encoder:
-        return loaded.model_copy(update={"encoder": (folder / loaded.encoder).resolve()})
-    return loaded
-
-
-def study_name(study: StudyLike) -> str:
-    """How a message refers to a study."""
-    return "study" if isinstance(study, Mapping) else str(study)

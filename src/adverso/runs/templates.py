@@ -9,7 +9,17 @@ TEMPLATES = {
     "anticoagulant-bleed": "Non-traumatic intracranial haemorrhage after a first oral anticoagulant",
     "chemotherapy-fever": "Neutropenic fever after a first cycle of chemotherapy",
     "predict": "Any event after any drug, with the optional keys explained",
+    "has-bled": "anticoagulant-bleed, with HAS-BLED as a comparator",
+    "pretraining": "nsaid-ulcer, pretrained or not and with the domain embedding or not",
+    "risk-windows": "nsaid-ulcer, over 2, 4, 8 and 12 weeks",
+    "learning-curve": "nsaid-ulcer, learned from fewer and fewer patients",
+    "published-design": "nsaid-ulcer, beside the published case-control cut that leaks",
+    "transfer": "nsaid-ulcer at a second site, with the three published transfer types",
 }
+# The file of each of these adds keys to another's.
+_BASES = {"has-bled": "anticoagulant-bleed"} | dict.fromkeys(
+    ("pretraining", "risk-windows", "learning-curve", "published-design", "transfer"), "nsaid-ulcer"
+)
 
 
 def new(template: str | None = None) -> str:
@@ -20,4 +30,5 @@ def new(template: str | None = None) -> str:
             cause = f"there is no template '{template}'. {suggestion(str(template), TEMPLATES)}"
         choices = "".join(f"\n  {name}: {description}" for name, description in TEMPLATES.items())
         raise AdversoError(f"new: {cause} The templates are:{choices}")
-    return (files("adverso.runs") / "template_files" / f"{template}.yaml").read_text(encoding="utf-8")
+    base = new(_BASES[template]) if template in _BASES else ""
+    return base + (files("adverso.runs") / "template_files" / f"{template}.yaml").read_text(encoding="utf-8")

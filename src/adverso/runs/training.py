@@ -1,13 +1,17 @@
-"""Fit every plan of a population's evaluation, resuming from whatever an earlier try had finished."""
+"""Plan a population's evaluation and fit every plan, reusing whatever an earlier try or variation had finished."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, time
 from functools import cached_property
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from adverso.errors import AdversoError
+from adverso.outputs import has_manifest
 from adverso.progress import log
 from adverso.runs.fitting import Fitting
 from adverso.runs.folds import Plan, Planner
@@ -19,63 +23,125 @@ from adverso.store.patients import fingerprints
 if TYPE_CHECKING:
     from adverso.runs.encoder import Encoder
 
+Adaptation = Literal["none", "recalibrate", "finetune", "local"]
+
+
+def given_encoder(population: Population) -> "Encoder | None":
+    if not (path := population.study.encoder):
+        return None
+    from adverso.runs.encoder import Encoder
+
+    return population.shared.once("encoder", path, lambda: Encoder.load(path))
+
 
 class Training:
-    """The plans for a population. The last is the one whose predictor is shipped."""
+    """The plans for a population. The last is the one whose predictor is shipped.
 
-    def __init__(self, population: Population, work: Path, where: str) -> None:
-        self._population, self._work = population, work
+    `seen` holds fingerprints of patients who may train but not validate or test. `start` is a predictor to `adapt`.
+    """
+
+    def __init__(
+        self,
+        population: Population,
+        where: str,
+        seen: Sequence[np.ndarray] = (),
+        start: Predictor | None = None,
+        adapt: Adaptation = "local",
+    ) -> None:
+        self.population, self._start, self._adapt = population, start, adapt
+        self._seen = np.unique(np.concatenate([np.zeros(0, np.uint64), *seen]))
         self._holdout = population.method[0] == "holdout"
-        patients = fingerprints(population.store.about(population.rows["subject_id"]))
-        seen = np.isin(patients, self._given_encoder.seen if self._given_encoder else [])
-        planner = Planner(population.rows, population.weights > 0, seen, population.study.seed, where)
-        self.plans = [planner.holdout()] if self._holdout else planner.cross_validation()
+        self.untested = np.isin(fingerprints(population.store.about(population.rows["subject_id"])), self._seen)
+        self.plans = self._plans(where)
+        self.pretraining_curve: list[dict[str, float]] = []  # of the shipped predictor's encoder
 
-    def predictor(self, number: int) -> Predictor:
-        plan, work = self.plans[number], self._work / f"fit-{number}"
-        if Predictor.is_saved(work / "predictor"):
-            return Predictor.load(work / "predictor")
-        last = number == len(self.plans) - 1
-        stage = "Holdout" if self._holdout else "Refit" if last else f"Fold {number + 1} of {len(self.plans) - 1}"
-        predictor = Fitting(self._population, plan, self._encoder(plan, work, stage), work, stage).fit()
-        predictor.save(work / "predictor")
-        return predictor
+    @property
+    def method(self) -> tuple[str, str]:
+        """How the models are evaluated, and why."""
+        if self._adapt == "none":
+            return "external", "Nothing is fitted here, so everyone who is new to the models is tested."
+        return self.population.method
+
+    @property
+    def selects(self) -> bool:
+        return self._adapt in ("finetune", "local")
+
+    @cached_property
+    def predictors(self) -> list[Predictor]:
+        stages = [f"Fold {number} of {len(self.plans) - 1}" for number in range(1, len(self.plans))]
+        stages.append("Holdout" if self._holdout else "Refit")
+        return [self._predictor(plan, stage) for plan, stage in zip(self.plans, stages, strict=True)]
 
     def seen(self) -> np.ndarray:
         """The fingerprints of everyone who shaped the shipped predictor."""
-        population, plan = self._population, self.plans[-1]
-        ids = population.rows["subject_id"].take(np.union1d(plan.learned, plan.splits[0][1])).to_numpy()
-        if "trajectory" in population.study.models and not self._given_encoder:
+        population, plan = self.population, self.plans[-1]
+        ids = population.rows["subject_id"].take(plan.developed).to_numpy()
+        if self._pretrains:
             ids = np.union1d(ids, self._pretraining_rows(plan)["subject_id"].to_numpy())
-        own = fingerprints(population.store.about(pa.array(ids)))
-        return np.union1d(own, self._given_encoder.seen if self._given_encoder else own)
+        return np.union1d(fingerprints(population.store.about(pa.array(ids))), self._seen)
 
-    @cached_property
-    def _given_encoder(self) -> "Encoder | None":
-        if not self._population.study.encoder:
-            return None
-        from adverso.runs.encoder import Encoder
+    @property
+    def _pretrains(self) -> bool:
+        study = self.population.study
+        return self._adapt == "local" and "trajectory" in study.models and not study.encoder
 
-        return Encoder.load(self._population.study.encoder)
+    def _plans(self, where: str) -> list[Plan]:
+        population, study, nobody = self.population, self.population.study, np.zeros(0, np.int64)
+        if self.untested.all():
+            raise AdversoError(
+                f"{where}: the model has learned from every patient in this cohort, so nobody is left to test it on. "
+                "Give other patients."
+            )
+        if self._adapt == "none":
+            return [Plan(nobody, [], np.flatnonzero(~self.untested))]
+        labels = np.where(population.weights > 0, population.labels, -1)
+        ids = population.rows["subject_id"].to_numpy()
+        planner = Planner(ids, labels, self.untested, study.seed, where, study.training_patients)
+        if self._holdout:
+            plans = [planner.holdout(population.parts)]
+        else:
+            plans = planner.cross_validation(population.shared.once("folds", study.seed, planner.outer_folds))
+        if self._adapt == "recalibrate":  # nothing is trained, so all who are new and not tested can calibrate
+            unseen = (plan.developed[~self.untested[plan.developed]] for plan in plans)
+            return [Plan(nobody, [(nobody, rows)], plan.test) for plan, rows in zip(plans, unseen, strict=True)]
+        return plans
 
-    def _encoder(self, plan: Plan, work: Path, stage: str) -> "Encoder | None":
-        population, study = self._population, self._population.study
-        if "trajectory" not in study.models or study.encoder:
-            return self._given_encoder
-        from adverso.runs.encoder import train_encoder
+    def _predictor(self, plan: Plan, stage: str) -> Predictor:
+        fitting = Fitting(self.population, plan, stage)
+        if self._start and self._adapt != "local":
+            if self._adapt == "none":
+                return self._start
+            adapting = replace(fitting, start=self._start)
+            return adapting.recalibrate() if self._adapt == "recalibrate" else adapting.fit()
+        encoder = self._own_encoder(plan, stage) if self._pretrains else given_encoder(self.population)
+        self.pretraining_curve = encoder.summary.get("curve", []) if encoder else []
+        return replace(fitting, encoder=encoder).fit()
 
-        log.info("%s: pretraining", stage)
+    def _own_encoder(self, plan: Plan, stage: str) -> "Encoder":
+        from adverso.runs.encoder import Encoder, train_encoder
+
+        population, study = self.population, self.population.study
         rows, hidden = self._pretraining_rows(plan), population.records.hidden
-        return train_encoder(population.store, rows, study.trajectory, seed=study.seed, work=work, hidden=hidden)
+        folder = population.shared.folder("encoder", [rows, hidden, study.trajectory.for_pretraining(), study.seed])
+        if not has_manifest(folder / "encoder"):
+            log.info("%s: pretraining", stage)
+            trained = train_encoder(
+                population.store, rows, study.trajectory, seed=study.seed, work=folder, hidden=hidden
+            )
+            trained.save(folder / "encoder")
+        return Encoder.load(folder / "encoder")
 
     def _pretraining_rows(self, plan: Plan) -> pa.Table:
         """The store's training patients. No history reaches a label that the plan validates or tests on."""
-        rows, subjects = self._population.rows, self._population.store.subjects
-        whole = pc.field("split") == "train"
+        population, subjects = self.population, self.population.store.subjects
+        rows, whole = population.rows, pc.field("split") == "train"
         if self._holdout:
-            return whole_histories(subjects.filter(whole))
-        # Each of these patients validates in some inner fold, so their history ends at their first order.
-        learned = rows.take(plan.learned).select(ROWS.names)
+            judged = rows["subject_id"].filter(np.isin(population.parts, ("validation", "test"))).combine_chunks()
+            outsiders = subjects.filter(whole & ~pc.field("subject_id").isin(judged))
+            test_from = population.study.test_from
+            return whole_histories(outsiders, datetime.combine(test_from, time()) if test_from else None)
+        # Each of these patients may validate in some inner fold, so their history ends at their first order.
+        learned = rows.take(np.setdiff1d(np.arange(len(rows)), plan.test)).select(ROWS.names)
         first_orders = learned.take(np.unique(learned["subject_id"].to_numpy(), return_index=True)[1])
         outsiders = subjects.filter(whole & ~pc.field("subject_id").isin(rows["subject_id"]))
         joined = pa.concat_tables([first_orders.cast(ROWS), whole_histories(outsiders)])

@@ -20,7 +20,9 @@ _FEWEST_TO_JUDGE = 20  # a few patients may lack a whole domain by chance
 
 class RunVocabulary(Settings):
     known: dict[str, int | None]  # each code that a model or a concept set may use, with its OMOP id
+    names: dict[str, str]  # of those codes
     known_share: float  # of the events in the run's own store
+    rare: tuple[str, ...]  # known only as matches of a concept set, and held by too few patients to leave the site
     products: dict[str, tuple[str, ...]]  # what patients were indexed on, commonest first, with its ancestors
     domains: dict[str, float]  # the share of the cohort whose history has each domain
     units: dict[str, tuple[str, ...]]  # of each lab that a model may use
@@ -29,9 +31,9 @@ class RunVocabulary(Settings):
     def of(cls, population: Population) -> Self:
         store = population.store
         common = store.codes.filter(pc.field("patients") >= MIN_PATIENTS)
-        codes = {*common["code"].to_pylist(), *pc.list_flatten(store.codes["ancestors"]).unique().to_pylist()}
-        for _, named in population.question:
-            codes.update(named.included, named.excluded)
+        codes = {*common["code"].to_pylist(), *_common_ancestors(store)}
+        named = {code for _, each in population.question for code in (*each.included, *each.excluded)}
+        rare, codes = named.intersection(store.names) - codes, codes | named
         concepts = store.concepts(pc.field("code").isin(pa.array(codes, pa.string())))
         ids = dict(zip(concepts["code"].to_pylist(), concepts["concept_id"].to_pylist(), strict=True))
         known = {code: ids.get(code) or concept_id_in(code) for code in sorted(codes)}
@@ -41,13 +43,25 @@ class RunVocabulary(Settings):
         tallies = population.records.counts
         return cls(
             known=known,
+            names=_names(concepts) | {code: store.names[code] for code in known if code in store.names},
             known_share=_share_known(store, codes),
+            rare=tuple(sorted(rare)),
             products=products,
             domains=_domain_shares(store, tallies),
             units=_units(tallies),
         )
 
-    def reopen(self, store: Store) -> Store:
+    def for_export(self) -> Self:
+        known = {code: concept_id for code, concept_id in self.known.items() if code not in self.rare}
+        names = {code: name for code, name in self.names.items() if code in known}
+        return self.model_copy(update={"known": known, "names": names, "rare": ()})
+
+    def with_ids_of(self, other: "RunVocabulary") -> Self:
+        """For a store that `other` respelled, and whose own vocabulary may lack those codes."""
+        known = {code: concept_id or other.known.get(code) for code, concept_id in self.known.items()}
+        return self.model_copy(update={"known": known})
+
+    def respell(self, store: Store) -> Store:
         """The store with each concept under the code that the run knows, though one of them may lack a vocabulary."""
         ours: dict[int, str] = {}
         # A concept set spells each of its ids as OMOP/id too. Models know the vocabulary's code, where there is one.
@@ -57,7 +71,11 @@ class RunVocabulary(Settings):
         concepts = store.concepts(pc.field("concept_id").isin(pa.array(list(ours), pa.int64())))
         theirs = dict(zip(concepts["concept_id"].to_pylist(), concepts["code"].to_pylist(), strict=True))
         spellings = {theirs.get(concept_id, f"OMOP/{concept_id}"): code for concept_id, code in ours.items()}
-        respelled = Store(store.path, {spelling: code for spelling, code in spellings.items() if spelling != code})
+        return Store(store.path, {spelling: code for spelling, code in spellings.items() if spelling != code})
+
+    def reopen(self, store: Store) -> Store:
+        """The store respelled, unless it is too unlike the run's own for its risks to mean anything."""
+        respelled = self.respell(store)
         share = _share_known(respelled, set(self.known))
         if share < self.known_share / 2:
             raise AdversoError(
@@ -81,6 +99,14 @@ class RunVocabulary(Settings):
             if (known := self.units.get(code)) and set(known).isdisjoint(units)
         ]
 
+    def adapted_to(self, store: Store) -> Self:
+        """For a model that was validated on a store, and so is not to decline it."""
+        domains = {
+            domain: share for domain, share in self.domains.items() if domain in store.codes["domain"].to_pylist()
+        }
+        share = min(self.known_share, _share_known(store, set(self.known)))
+        return self.model_copy(update={"known_share": share, "domains": domains})
+
     def product_for(self, drug: str, store: Store, exposure: frozenset[str]) -> str:
         """The code to assume for a drug. An ingredient stands for the product of it that was ordered most often."""
         named = ConceptSet.checked({"ids" if drug.isdecimal() else "codes": [drug], "descendants": False}, "--assume")
@@ -91,6 +117,17 @@ class RunVocabulary(Settings):
         examples = ", ".join(list(self.products)[:5])
         cause = "is not in the study's exposure" if exposure.isdisjoint(codes) else "was too rare in the study"
         raise AdversoError(f"--assume: '{drug}' {cause}. Give a drug that the model learned from, such as {examples}.")
+
+
+def _common_ancestors(store: Store) -> list[str]:
+    ancestors = store.codes["ancestors"].combine_chunks()
+    below = store.codes["patients"].take(pc.list_parent_indices(ancestors))
+    totals = pa.table({"code": pc.list_flatten(ancestors), "n": below}).group_by("code").aggregate([("n", "sum")])
+    return totals.filter(pc.field("n_sum") >= MIN_PATIENTS)["code"].to_pylist()
+
+
+def _names(concepts: pa.Table) -> dict[str, str]:
+    return {concept["code"]: concept["name"] for concept in concepts.to_pylist() if concept["name"]}
 
 
 def _spelled(units: tuple[str, ...]) -> str:

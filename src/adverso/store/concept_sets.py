@@ -14,6 +14,9 @@ from adverso.store.store import Store
 
 ConceptId = Annotated[int, Field(gt=0, lt=2**63)]
 
+IN_SET = """(code in (from included) or source_code in (from included))
+    and code not in (from excluded) and coalesce(source_code, '') not in (from excluded)"""
+
 _NAMES_IN_A_LABEL = 3
 
 
@@ -42,16 +45,19 @@ class CodeSet(Settings):
             excluded=tuple(sorted({*self.excluded, *other.excluded})),
         )
 
-    def select(self, connection: duckdb.DuckDBPyConnection, table: str) -> None:
-        """Copy a shard's events that are in the set into a new table."""
+    def without(self, codes: set[str]) -> "CodeSet":
+        kept = {side: tuple(sorted(set(getattr(self, side)) - codes)) for side in ("included", "excluded")}
+        return self.model_copy(update=kept)
+
+    def register(self, connection: duckdb.DuckDBPyConnection) -> None:
+        """Make `IN_SET` mean this set."""
         for name, codes in (("included", self.included), ("excluded", self.excluded)):
             connection.register(name, pa.table({"code": pa.array(codes, pa.string())}))
-        connection.execute(f"""
-            create temp table {table} as
-            select * from events
-            where (code in (from included) or source_code in (from included)) and time is not null
-              and code not in (from excluded) and coalesce(source_code, '') not in (from excluded)
-        """)
+
+    def select(self, connection: duckdb.DuckDBPyConnection, table: str) -> None:
+        """Copy a shard's events that are in the set into a new table."""
+        self.register(connection)
+        connection.execute(f"create temp table {table} as from events where {IN_SET} and time is not null")
 
 
 class ConceptSet(Settings):

@@ -22,14 +22,14 @@ ROWS = pa.schema(
 # file, a draft and an assumed drug look the same, and a course that was cut short can't give the outcome away.
 _HISTORY = f"""
 create or replace view history as
-select r.row, r.prediction_time, e.time, e.code, e.domain, e.value, e.operator, e.unit,
+select r.row, r.prediction_time, e.time, e.code, e.source_code, e.domain, e.value, e.operator, e.unit,
        case when e.end_known_at <= r.prediction_time then e.end_time end as end_time, false as ordered
 from rows r join events e using (subject_id)
 where e.known_at <= r.prediction_time and e.domain <> '{schema.PERSON_DOMAIN}'
   and case when e.time = r.prediction_time then not list_contains(r.ordered_codes, e.code) else true end
   {{unless_hidden}}
 union all
-select row, prediction_time, prediction_time, code, 'drug', null, null, null, null, true
+select row, prediction_time, prediction_time, code, null, 'drug', null, null, null, null, true
 from (select row, prediction_time, unnest(ordered_codes) as code from rows)
 where code not in (select code from hidden)
 """
@@ -55,9 +55,9 @@ def open_history(connection: duckdb.DuckDBPyConnection, rows: pa.Table, hidden: 
     connection.execute(_PEOPLE)
 
 
-def whole_histories(subjects: pa.Table) -> pa.Table:
-    """Rows that see everything that is known about these subjects."""
+def whole_histories(subjects: pa.Table, until: datetime | None = None) -> pa.Table:
+    """Rows that see everything that is known about these subjects, or was known at some time."""
     count = subjects.num_rows
-    ever, nothing = pa.scalar(datetime(9000, 1, 1), schema.TIME), pa.scalar([], pa.list_(pa.string()))
+    ever, nothing = pa.scalar(until or datetime(9000, 1, 1), schema.TIME), pa.scalar([], pa.list_(pa.string()))
     columns = [np.arange(count), subjects["subject_id"], pa.repeat(ever, count), pa.repeat(nothing, count)]
     return pa.table(columns, schema=ROWS)

@@ -1,7 +1,8 @@
 """A store opened for reading, and its shards."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from adverso.errors import AdversoError
 from adverso.outputs import PathLike, read_json, read_manifest, reading
 from adverso.progress import Progress
 from adverso.store import schema
@@ -69,6 +71,7 @@ class Store:
         self.path = Path(path)
         self.spellings = spellings or {}
         self.manifest = read_manifest(self.path, "store", schema.FORMAT_VERSION, "ingest")
+        self._held: Shard | None = None
 
     @property
     def id(self) -> str:
@@ -136,11 +139,27 @@ class Store:
         own_ids = self.about(table["subject_id"])["source_id"]
         return table.set_column(table.schema.get_field_index("subject_id"), "subject_id", own_ids)
 
+    def of_patient(self, source_id: str) -> "Store":
+        """The same store with just one patient, whose events are held in memory."""
+        subject = self.subjects.filter(pc.field("source_id") == source_id)
+        if not subject.num_rows:
+            raise AdversoError(f"{self.manifest['source']}: no patient has that id. Give it as the source writes it.")
+        shard = self._shard(subject["shard"][0].as_py(), subject)
+        own = shard.connect().sql("from stored where subject_id = $id", params={"id": subject["subject_id"][0].as_py()})
+        part = copy(self)
+        part.subjects, part._held = subject, replace(shard, events=own.to_arrow_table())
+        return part
+
     def shards(self) -> Iterator[Shard]:
+        if self._held:
+            yield self._held
+            return
         for index in range(self.manifest["shards"]):
-            subjects = self.subjects.filter(pc.equal(self.subjects["shard"], index))
-            periods = self.periods.filter(pc.is_in(self.periods["subject_id"], subjects["subject_id"]))
-            yield Shard(self.path / schema.SHARD_FILE.format(index=index), subjects, periods, self.spellings)
+            yield self._shard(index, self.subjects.filter(pc.equal(self.subjects["shard"], index)))
+
+    def _shard(self, index: int, subjects: pa.Table) -> Shard:
+        periods = self.periods.filter(pc.is_in(self.periods["subject_id"], subjects["subject_id"]))
+        return Shard(self.path / schema.SHARD_FILE.format(index=index), subjects, periods, self.spellings)
 
     def map(self, step: str, work: Callable[[Shard], Result]) -> list[Result]:
         """Run a function of one shard on each, in order. `step` names it in progress lines."""

@@ -28,7 +28,7 @@ class _Step(NamedTuple):
 class PredictCohort:
     """A study's question. With `at`, it is asked of the records as they stood then, and only of open risk windows.
 
-    With `assumed`, every patient is taken to have that drug ordered at `at`.
+    With `assumed`, every patient is taken to have that drug ordered at `at`. `since` leaves out earlier orders.
     """
 
     settings: PredictSettings
@@ -36,6 +36,7 @@ class PredictCohort:
     outcome: CodeSet
     at: datetime | None = None
     assumed: str | None = None
+    since: date | None = None
 
     def build(self, store: Store) -> Cohort:
         self._require_routes(store)
@@ -57,6 +58,8 @@ class PredictCohort:
             "needed": bool(settings.min_stay_days or settings.min_history_events),
             "inpatient": list(INPATIENT_CODES),
             "extract_date": extract_date,
+            "published": settings.design == "published",
+            "seed": settings.seed,
         }
 
         def execute(query: str) -> Any:
@@ -64,7 +67,7 @@ class PredictCohort:
 
         self.exposure.select(connection, "exposures")
         self.outcome.select(connection, "outcomes")
-        execute(queries.ORDERS)
+        execute(queries.PUBLISHED_ORDERS if values["published"] else queries.ORDERS)
         execute(queries.OUTCOMES_BY_ORDER)
         open_history(connection, connection.table("orders").to_arrow_table())
         execute(queries.HISTORY_BY_ORDER)
@@ -95,10 +98,18 @@ class PredictCohort:
             _Step("exposure", not assumed, "not exposed", f"No exposure to {self.exposure.label}"),
             _Step(
                 "route",
-                study.route and not assumed,
+                study.route and not assumed and study.design == "forward",
                 "prediction_time is null",
                 f"No exposure by the route {' or '.join(self._routes())}",
             ),
+            _Step(
+                "published",
+                study.design == "published",
+                "prediction_time is null",
+                "The first outcome is in no order's risk window"
+                + (", or no order by the route" if study.route else ""),
+            ),
+            _Step("since", self.since, f"prediction_time < date '{self.since}'", f"Ordered before {self.since}"),
             _Step("window_ahead", now, f"day_now < {first_day}", "The risk window has not opened yet"),
             _Step("window_past", now, f"day_now > {last_day}", "The risk window has closed"),
             _Step("already_exposed", assumed, "not is_index", f"Already exposed to {self.exposure.label}"),

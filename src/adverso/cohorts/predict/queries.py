@@ -29,6 +29,29 @@ select row_number() over (order by subject_id, prediction_time) as row, * exclud
 from marked where case when $assumed is null then is_index else assumed end
 """
 
+# The published case-control cut, in place of ORDERS. A case's history ends a whole window before their first outcome,
+# and a control's on a random order. So only controls end on the drug, which gives the label away.
+PUBLISHED_ORDERS = """
+create temp table orders as
+with recorded as (
+    select subject_id, time, code, visit_id from exposures
+    where len($routes::text[]) = 0 or list_contains($routes, coalesce(route, 'unknown'))
+), onsets as (
+    select subject_id, min(time)::date as onset from outcomes group by subject_id
+), cut as (
+    select subject_id, time as prediction_time, list(distinct code order by code) as ordered_codes,
+           list(distinct visit_id) as visit_ids
+    from recorded anti join onsets using (subject_id) group by subject_id, time
+    qualify row_number() over (partition by subject_id order by md5(concat($seed, ' ', subject_id, ' ', time))) = 1
+    union all
+    select distinct subject_id, (onset - $last_day::int)::timestamp, [], []
+    from recorded join onsets using (subject_id) where onset - time::date between $first_day and $last_day
+)
+select row_number() over (order by subject_id) as row, *, prediction_time::date as day, true as is_index,
+       null::bigint as days_free
+from cut
+"""
+
 # Needs `orders` and `outcomes`. An order with no time of day may fall in any stay that began on its day.
 OUTCOMES_BY_ORDER = """
 create temp table outcomes_by_order as
@@ -82,12 +105,13 @@ FACTS = """
 create temp table facts as
 select s.subject_id, s.split, i.prediction_time, i.ordered_codes, i.is_index, i.days_free,
        s.subject_id in (select subject_id from exposures where $at::timestamp is null or time <= $at) as exposed,
-       least(i.day, p.end_date + 1) - p.start_date as days_observed, p.end_date - i.day as last_observed_day,
+       least(i.day, p.end_date + 1) - p.start_date as days_observed,
+       if($published and p.end_date >= i.day, $last_day, p.end_date - i.day) as last_observed_day,
        date_sub('year', s.birth, i.day) as age,
        case when $at is null or s.death <= $at::date then s.death - i.day end as death_day,
        coalesce(o.had_before, false) as had_before, o.outcome_day, o.outcome_code, o.billed_day,
        coalesce(h.history_events, 0) as history_events, coalesce(h.stay_days, 0) as stay_days,
-       $at::date - i.day as day_now, $extract_date::date - i.day as extract_day
+       $at::date - i.day as day_now, if($published, $last_day, $extract_date::date - i.day) as extract_day
 from subjects s
 left join orders i using (subject_id)
 asof left join periods p on p.subject_id = s.subject_id and p.start_date <= coalesce(i.day, '-infinity'::date)

@@ -20,6 +20,8 @@ class PredictSettings(Settings):
     min_stay_days: Days = 0
     min_history_events: Annotated[int, Field(ge=0, lt=2**31, strict=True)] = 0
     billed_outcome: Literal["exclude", "case"] = "exclude"
+    design: Literal["forward", "published"] = "forward"
+    seed: int = Field(default=0, ge=0, lt=2**31 - 100, strict=True)
 
     @field_validator("risk_days", mode="before")
     @classmethod

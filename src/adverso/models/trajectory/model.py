@@ -31,11 +31,12 @@ class TrajectoryModel:
     ) -> None:
         self.pretrained, self.settings, self.seed, self.work = pretrained, settings or TrajectorySettings(), seed, work
 
-    def fit(self, train: Examples, validation: Examples) -> Self:
+    def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
         with seeded(self.seed):
-            classifier = Classifier(deepcopy(self.pretrained))
+            classifier = deepcopy(start.classifier_) if start else Classifier(deepcopy(self.pretrained))
         task = FineTuning(classifier.to(best_device()), train, validation)
-        classifier.start_at(float(np.average(train.labels, weights=train.weights)))
+        if not start:
+            classifier.start_at(float(np.average(train.labels, weights=train.weights)))
         network, lengths = classifier.network, task.inputs.lengths
         epochs = self.settings.fine_tuning_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 2, 8)
         plan = budget.plan(network, self.settings, epochs, task.steps_per_epoch, fine_tuning=True)

@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict, dataclass
 from itertools import accumulate
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 import torch
 from safetensors.torch import load_file, save_file
@@ -91,14 +91,24 @@ class Network(nn.Module):
 
     def forward(self, batch: Batch, extra: Tensor | None = None, only: Tensor | None = None) -> Tensor:
         """`extra` is added to the embeddings. With `only`, the result has just the tokens at those places."""
+        states, turns = self._before_last_block(batch, extra)
+        return self.last_norm(self.blocks[-1](states, batch, turns, only))
+
+    def last_queries_and_keys(self, batch: Batch, extra: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """What the last layer's attention is computed from. Fused attention never holds the weights themselves."""
+        states, turns = self._before_last_block(batch, extra)
+        last = cast(Block, self.blocks[-1])
+        return last.queries_and_keys(last.attention_norm(states), turns)
+
+    def _before_last_block(self, batch: Batch, extra: Tensor | None) -> tuple[Tensor, Tensor | None]:
         states = self._embed(batch) if extra is None else self._embed(batch) + extra
         if torch.is_autocast_enabled(self.device.type):
             states = states.bfloat16()
         states = self.dropout(self.first_norm(states))
         turns = self._turns(batch) if self.shape.causal else None
-        for block in self.blocks:
-            states = block(states, batch, turns, only if block is self.blocks[-1] else None)
-        return self.last_norm(states)
+        for block in list(self.blocks)[:-1]:
+            states = block(states, batch, turns, None)
+        return states, turns
 
     def _embed(self, batch: Batch) -> Tensor:
         """The sum of each token's rows, as one look-up in all tables laid end to end."""
@@ -129,16 +139,20 @@ class Block(nn.Module):
 
     def forward(self, states: Tensor, batch: Batch, turns: Tensor | None, only: Tensor | None) -> Tensor:
         normed = self.attention_norm(states)
-        query_key = self.query_key(normed).unflatten(1, (2, self.heads, -1))  # tokens, 2, heads, head width
-        if turns is not None:
-            pairs = torch.view_as_complex(query_key.float().unflatten(3, (-1, 2)))
-            query_key = torch.view_as_real(pairs * turns).flatten(3).to(query_key.dtype)
-        query, key = query_key.unbind(1)
+        query, key = self.queries_and_keys(normed, turns)
         attended = attend(query, key, self.value(normed).unflatten(1, (self.heads, -1)), batch, self.causal).flatten(1)
         if only is not None:
             states, attended = states.index_select(0, only), attended.index_select(0, only)
         states = self.dropout(self.merge(attended), onto=states)
         return self.dropout(self.narrow(functional.gelu(self.widen(self.feed_norm(states)))), onto=states)
+
+    def queries_and_keys(self, normed: Tensor, turns: Tensor | None) -> tuple[Tensor, Tensor]:
+        query_key = self.query_key(normed).unflatten(1, (2, self.heads, -1))  # tokens, 2, heads, head width
+        if turns is not None:
+            pairs = torch.view_as_complex(query_key.float().unflatten(3, (-1, 2)))
+            query_key = torch.view_as_real(pairs * turns).flatten(3).to(query_key.dtype)
+        query, key = query_key.unbind(1)
+        return query, key
 
 
 def attend(query: Tensor, key: Tensor, value: Tensor, batch: Batch, causal: bool) -> Tensor:

@@ -27,6 +27,16 @@ def new_network(domain_sizes: tuple[int, ...], tokens: int, settings: Trajectory
         return Network(Shape(domain_sizes, size, settings.objective, settings.domain_embedding))
 
 
+def grown_network(earlier: Network, domain_sizes: tuple[int, ...], places: np.ndarray, seed: int) -> Network:
+    """A copy for a larger vocabulary, in which the earlier tokens stand at `places`. New tokens start at random."""
+    with seeded(seed):
+        network = Network(replace(earlier.shape, domain_sizes=domain_sizes))
+    tokens = network.tables["tokens"].detach().clone()
+    tokens[places] = earlier.tables["tokens"].detach()
+    network.load_state_dict(earlier.state_dict() | {"tables.tokens": tokens})
+    return network
+
+
 def pretrain_network(
     network: Network,
     histories: Sequences,

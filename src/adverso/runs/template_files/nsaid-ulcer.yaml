@@ -36,4 +36,3 @@ outcome:
 risk_days: [1, 28]  # days after the first order, both ends included
 washout_days: 365   # observed for a year before it, and free of these drugs
 min_age: 18
-models: [logistic, boosting, trajectory]

@@ -22,6 +22,7 @@ models: [logistic, boosting, trajectory]
 # min_stay_days: 3             # an inpatient stay had lasted this long by the order
 # min_history_events: 50       # events in the record at the order
 # billed_outcome: case         # an outcome that is only billed to the stay of the order; `exclude` leaves the row out
+# design: forward             # `published` is the case-control cut that leaks the label, to measure that bias
 
 ## What the models see
 # features:
@@ -37,5 +38,12 @@ models: [logistic, boosting, trajectory]
 
 ## How the models are judged
 # evaluation: cross_validation # or `holdout`
+# test_from:                   # a date, in place of `evaluation`: train on earlier orders, and test on later ones
+# training_patients: 5000      # learn from no more than these
+# importance: true             # say what the models rely on
+# points: {name: Elderly, items: [{min_age: 65, points: 1}]}  # a score to compare with; see `adverso new has-bled`
 # threshold: 0.2               # alert from this risk; or {alerts_per_1000: 50}
 # seed: 0
+
+## Several versions of the study in one run
+# variations: {min_age: [18, 65]}

@@ -1,0 +1,118 @@
+"""What each part of one row's record adds to its calibrated log odds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from adverso.evaluation.calibration import logit
+from adverso.features.counts import Feature
+from adverso.models.catalog import MODELS
+from adverso.runs.predictor import BLEND, Predictor
+from adverso.runs.records import Records
+
+_EVENTS_REMOVED = 5
+
+
+@dataclass
+class Part:
+    """The features that rest on the same codes of the record, so that a code and its ancestors count once."""
+
+    codes: frozenset[str]  # none for age, sex and what the record lacks
+    effect: float = 0.0
+    features: dict[Feature, float] = field(default_factory=dict)
+
+
+class Contributions:
+    """A model's log odds for the only row of `records`, taken apart.
+
+    Where `baseline` is not None, it and the parts' effects add up to the log odds. Otherwise some effects are those of
+    removing a part, and they need not add up.
+    """
+
+    def __init__(self, predictor: Predictor, model: str, records: Records) -> None:
+        self.parts: dict[frozenset[str] | str, Part] = {}
+        self.attention: np.ndarray | None = None  # for each event of the timeline; NaN for those too old to be read
+        self.removals: dict[int, float] = {}  # by the event's place
+        self.methods: dict[str, str] = {}
+        self._predictor, self._records = predictor, records
+        baseline, exact = self._intercept(model), True
+        for name, weight in self._weights(model):
+            explain = self._of_counts if MODELS[name].reads == "counts" else self._of_tokens
+            start = explain(name, weight)
+            baseline, exact = baseline + (start or 0), exact and start is not None
+        self.baseline = baseline if exact else None
+
+    def _share(self, model: str) -> float:
+        """How much of a member's calibrated log odds reaches the model's."""
+        slope = self._predictor.candidates[model].calibration.slope
+        return slope / len(self._predictor.needs(model)) if model == BLEND else 1.0
+
+    def _weights(self, model: str) -> Iterator[tuple[str, float]]:
+        for name in self._predictor.needs(model):
+            yield name, self._share(model) * self._predictor.candidates[name].calibration.slope
+
+    def _intercept(self, model: str) -> float:
+        candidates = self._predictor.candidates
+        inner = sum(candidates[name].calibration.intercept for name in self._predictor.needs(model))
+        return self._share(model) * inner + (candidates[model].calibration.intercept if model == BLEND else 0)
+
+    def _log_odds(self, name: str, inputs: Any) -> np.ndarray:
+        return np.mean([logit(member.predict(inputs)) for member in self._predictor.members[name]], axis=0)
+
+    def _part(self, codes: frozenset[str], concept: str) -> Part:
+        return self.parts.setdefault(codes or concept, Part(codes))
+
+    def _of_counts(self, name: str, weight: float) -> float | None:
+        """Adds a model's effects to the parts, and returns its baseline if they are exact."""
+        fitted, tallies = self._predictor.features["counts"], self._records.counts
+        inputs, behind = fitted.transform(tallies), fitted.behind(tallies)
+        members: list[Any] = self._predictor.members[name]
+        if hasattr(members[0], "contributions"):
+            self.methods[name] = "exact"
+            *shares, start = weight * np.mean([member.contributions(inputs)[0] for member in members], axis=0)
+        else:
+            self.methods[name] = "removal"
+            groups = [codes or feature.key.code for codes, feature in zip(behind, fitted.features, strict=True)]
+            shares, start = list(weight * self._by_removal(name, inputs, groups)), None
+        for place in np.flatnonzero(shares):
+            feature, share = fitted.features[place], float(shares[place])
+            part = self._part(behind[place], feature.key.code)
+            part.effect += share
+            part.features[feature] = part.features.get(feature, 0) + share
+        return None if start is None else float(start)
+
+    def _by_removal(self, name: str, inputs: sparse.csr_array, groups: list[Any]) -> np.ndarray:
+        """For any learner: the fall in log odds when a group's columns are zero, shared evenly among those columns."""
+        numbers: dict[Any, int] = {}
+        group_of = np.array([numbers.setdefault(groups[place], len(numbers)) for place in inputs.indices], np.int64)
+        variants = inputs[np.zeros(len(numbers) + 1, np.int64)]
+        variants.data *= (group_of != np.arange(len(numbers) + 1)[:, None]).ravel()
+        variants.eliminate_zeros()
+        odds, shares = self._log_odds(name, variants), np.zeros(inputs.shape[1])
+        shares[inputs.indices] = (odds[-1] - odds[group_of]) / np.bincount(group_of)[group_of]
+        return shares
+
+    def _of_tokens(self, name: str, weight: float) -> float | None:
+        """Attention picks a few events, and each is then removed in turn."""
+        from adverso.models.trajectory.attention import attention
+
+        self.methods[name] = "attention"
+        tokenizer, timeline = self._predictor.features["tokens"], self._records.tokens
+        members: list[Any] = self._predictor.members[name]
+        sequence, count = tokenizer.transform(timeline), len(timeline.events["term"])
+        paid = np.mean([weights.mean(axis=0) for each in members for _, weights in attention(each, sequence)], axis=0)
+        self.attention = np.concatenate([np.full(count - len(paid), np.nan), paid])
+        # The order is the premise of the prediction, and the network has never met a record without it.
+        removable = np.flatnonzero(~timeline.events["ordered"] & ~np.isnan(self.attention))
+        top = removable[np.argsort(-self.attention[removable], kind="stable")[:_EVENTS_REMOVED]]
+        kept = np.arange(count) != np.append(top, -1)[:, None]
+        variants = timeline.take(np.zeros(len(kept), np.int64)).keeping(kept.ravel())
+        *without, whole = self._log_odds(name, tokenizer.transform(variants))
+        for place, odds in zip(top.tolist(), without, strict=True):
+            code = timeline.terms[timeline.events["term"][place]].code
+            self.removals[place] = float(weight * (whole - odds))
+            self._part(frozenset([code]), code).effect += self.removals[place]
+        return None

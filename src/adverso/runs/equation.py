@@ -1,0 +1,65 @@
+"""A run's logistic model as an equation that a spreadsheet or a record system can compute."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from adverso.features.counts import Feature
+from adverso.runs.folder import SavedRun
+from adverso.runs.screening import PERSON_NAMES
+from adverso.table_files import write_tables
+
+_FILE = "equation.csv"
+_OF_CODES = {
+    "ordered": "1 if it or a descendant is being ordered, else 0",
+    "seen": "1 if it or a descendant is on record{window}, else 0",
+    "repeats": "ln(how often it and its descendants are on record), or 0 if never",
+}
+_OF_VALUES = {
+    "last": "the last result",
+    "change": "the last result minus the first",
+    "limit": "1 if the last result was given as >, -1 if as <, else 0",
+    "mean": "the mean result{window}",
+    "min": "the lowest result{window}",
+    "max": "the highest result{window}",
+    "age": "the age in years",
+    "female": "1 if female, 0 if male",
+}
+
+
+def write_equation(saved: SavedRun, folder: Path) -> str:
+    """The calibrated log odds are the sum of each line's coefficient times its x. Returns the file's name."""
+    members: list[Any] = saved.predictor.members["logistic"]
+    calibration = saved.predictor.candidates["logistic"].calibration
+    coefficients = calibration.slope * np.array([member.coefficients for member in members], np.float64).mean(axis=0)
+    intercept = calibration.intercept + calibration.slope * np.mean([member.intercept for member in members])
+    features, names = saved.predictor.features["counts"].features, saved.vocabulary.names | PERSON_NAMES
+    strongest_first = np.argsort(-np.abs(coefficients), kind="stable")[: np.count_nonzero(coefficients)]
+    terms = [_term(features[place], float(coefficients[place]), names) for place in strongest_first]
+    constant = dict.fromkeys(("code", "unit", "measure", "days", "centre", "spread"))
+    first = {"name": "Intercept", "coefficient": float(intercept), "x": "1; risk = 1 / (1 + exp(-sum))", **constant}
+    write_tables({folder / _FILE: pa.Table.from_pylist([first, *terms])})
+    return _FILE
+
+
+def _term(feature: Feature, coefficient: float, names: dict[str, str]) -> dict[str, Any]:
+    measure, key, centre, spread = feature
+    scaled = measure.name not in _OF_CODES
+    if scaled:
+        value = _OF_VALUES[key.code if measure.name == "person" else measure.name]
+        meaning = f"2 asinh((v - centre) / (2 spread)), or 0 if v is unknown; v is {value}"
+    else:
+        meaning = _OF_CODES[measure.name]
+    return {
+        "name": names.get(key.code, key.code),
+        "coefficient": coefficient,
+        "x": meaning.format(window="" if measure.days is None else f" within {measure.days} days"),
+        "code": key.code,
+        "unit": key.unit,
+        "measure": measure.name,
+        "days": measure.days,
+        "centre": centre if scaled else None,
+        "spread": spread if scaled else None,
+    }

@@ -1,0 +1,136 @@
+"""What the models rely on: permutation importance of whole concepts, on rows that each predictor never saw."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+
+from adverso.evaluation.bootstrap import Bootstrap
+from adverso.evaluation.calibration import logit
+from adverso.evaluation.estimates import patient_numbers
+from adverso.evaluation.importance import direction, loss_increase
+from adverso.features.counts import MIN_PATIENTS
+from adverso.features.swaps import Swaps, possible_swaps
+from adverso.models.catalog import MODELS
+from adverso.runs.folds import Plan
+from adverso.runs.population import Population
+from adverso.runs.predictor import Predictor
+from adverso.runs.records import Records
+from adverso.runs.screening import Concept, concept_names, screen
+
+_MOST_ROWS = 3000
+_ROWS_AT_ONCE = 5000
+_SHUFFLES = (("counts", "tokens"), ("counts",), ("counts",))  # by the forms that are scored; tokens cost far more
+
+Folds = Sequence[tuple[Predictor, np.ndarray]]
+
+
+def importance(population: Population, plans: list[Plan], predictors: list[Predictor]) -> dict[str, Any] | None:
+    """The `importance` of `metrics.json`. None if the study turns it off, or too few rows were held out."""
+    tested = np.concatenate([plan.test for plan in plans])
+    if not population.study.importance or (population.weights[tested] > 0).sum() < 2 * MIN_PATIENTS:
+        return None
+    folds = [(predictor, plan.test) for plan, predictor in zip(plans, predictors, strict=True) if len(plan.test)]
+    if not (members := _reading(folds[0][0], _SHUFFLES[0]).members):
+        return None
+    random, attended = np.random.default_rng(population.study.seed), None
+    if "trajectory" in members:
+        from adverso.runs.attention import attention_importance
+
+        attended = attention_importance(population, folds, "trajectory", random)
+    return {"permutation": _permutation(population, folds, random), "attention": attended}
+
+
+def _permutation(population: Population, folds: Folds, random: np.random.Generator) -> dict[str, Any]:
+    tallies = population.records.counts
+    rows, weights = _sample(population, np.concatenate([test for _, test in folds]), random)
+    held_out, cases = _HeldOut(population.records, folds, rows), population.labels[rows] == 1
+    facts = {"rows": len(rows), "cases": int(cases.sum())}
+    concepts, features = screen(tallies.take(rows), np.column_stack(list(held_out.intact.values())))
+    if not concepts:
+        return facts | {"models": {name: [] for name in held_out.intact}}
+    donors = [held_out.donors(random) for _ in _SHUFFLES]
+    shuffles = [held_out.shuffled(concepts, *shuffle) for shuffle in zip(donors, _SHUFFLES, strict=True)]
+    columns = [concept.column for concept in concepts]
+    before, after = (features.transform(tallies.take(some))[:, columns].toarray().T for some in (rows, donors[0]))
+    bootstrap = Bootstrap(patient_numbers(tallies.subject_ids[rows], len(rows)), population.study.seed)
+    names = concept_names(population.store, [code for one in concepts for code in (one.code, *one.same_as)])
+
+    def line(model: str, number: int) -> dict[str, Any]:
+        concept, intact = concepts[number], held_out.intact[model]
+        shuffled = np.stack([scores[model][number] for scores in shuffles if model in scores])
+        return {
+            "code": concept.code,
+            "name": names[concept.code],
+            "same_as": [{"code": code, "name": names[code]} for code in concept.same_as],
+            "importance": loss_increase(cases, intact, shuffled, weights, bootstrap),
+            "measure": features.features[concept.column].measure.name,
+            "direction": direction(after[number] - before[number], shuffled[0] - intact),
+        }
+
+    lines = {model: [line(model, number) for number in range(len(concepts))] for model in held_out.intact}
+    ranked = {model: sorted(own, key=lambda line: -line["importance"]["value"]) for model, own in lines.items()}
+    return facts | {"models": ranked}
+
+
+class _HeldOut:
+    """Some rows, each scored in log odds by the predictor that was tested on it."""
+
+    def __init__(self, records: Records, folds: Folds, rows: np.ndarray) -> None:
+        self._records, self._rows = records, rows
+        parts = [(predictor, test, np.flatnonzero(np.isin(rows, test))) for predictor, test in folds]
+        self._parts = [part for part in parts if len(part[2])]
+        self.intact: dict[str, np.ndarray] = {}
+        for predictor, _, places in self._parts:
+            for name, risks in _reading(predictor, _SHUFFLES[0]).predict(records, rows[places]).items():
+                self.intact.setdefault(name, np.zeros(len(rows)))[places] = logit(risks)
+
+    def donors(self, random: np.random.Generator) -> np.ndarray:
+        """For each row another of its fold. All of the fold's rows may give, so that donors are not rich in cases."""
+        donors = self._rows.copy()
+        for _, test, places in self._parts:
+            donors[places] = random.permutation(test)[: len(places)]
+        return donors
+
+    def shuffled(self, concepts: list[Concept], donors: np.ndarray, forms: Collection[str]) -> dict[str, np.ndarray]:
+        """Concepts by rows, for each model that reads only `forms`. Only rows that change are scored again."""
+        scores = {name: np.tile(own, (len(concepts), 1)) for name, own in self.intact.items()}
+        tallies, members, scored = self._records.counts, [concept.members for concept in concepts], set(scores)
+        for whole, _, places in self._parts:
+            predictor = _reading(whole, forms)
+            scored = {name for name in scored if set(whole.needs(name)) <= set(predictor.members)}
+            for changed, swaps in possible_swaps(tallies, members, self._rows[places], donors[places], _ROWS_AT_ONCE):
+                swapped = cast(Records, _Swapped(self._records, swaps))
+                for name, risks in predictor.predict(swapped, np.arange(len(changed))).items():
+                    scores[name][swaps.chosen, places[changed]] = logit(risks)
+        return {name: scores[name] for name in scored}
+
+
+def _sample(population: Population, tested: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+    """Followed rows, with up to half of the room kept for cases, and the weights that make up for those left out."""
+    weights = population.weights.astype(float)
+    followed = random.permutation(tested[weights[tested] > 0])
+    cases, others = followed[population.labels[followed] == 1], followed[population.labels[followed] != 1]
+    some_cases = cases[: max(_MOST_ROWS // 2, _MOST_ROWS - len(others))]
+    some_others = others[: _MOST_ROWS - len(some_cases)]
+    for some, whole in ((some_cases, cases), (some_others, others)):
+        weights[some] *= len(whole) / max(len(some), 1)
+    rows = np.union1d(some_cases, some_others)
+    return rows, weights[rows]
+
+
+def _reading(predictor: Predictor, forms: Collection[str]) -> Predictor:
+    """With only the models that read these forms, which leaves out the comparators."""
+    return predictor.with_members(name for name in predictor.members if MODELS[name].reads in forms)
+
+
+@dataclass(frozen=True)
+class _Swapped:
+    """Stands in for the records when a predictor reads them."""
+
+    records: Records
+    swaps: Swaps
+
+    def read_as(self, form: str) -> Any:
+        return (self.swaps.tallies if form == "counts" else self.swaps.timelines)(self.records.read_as(form))

@@ -1,0 +1,50 @@
+"""A training that was fitted and tested, and the run folder that it fills."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from adverso.outputs import write_json
+from adverso.progress import log
+from adverso.report.conclusion import conclusion
+from adverso.report.page import write_report
+from adverso.runs.folder import REPORT_FILE, SavedRun
+from adverso.runs.results import held_out_predictions, results
+from adverso.runs.study import Study
+from adverso.runs.training import Training
+from adverso.table_files import write_tables
+
+
+class Tested:
+    """Making one does all the work. `out` is where its folder will stand in the end."""
+
+    def __init__(self, training: Training, out: Path) -> None:
+        self.training, summary = training, training.population.summary
+        log.info("Cohort: %s rows, %s cases", f"{summary['rows']:,}", f"{summary['cases']:,}")
+        self.predictions = held_out_predictions(training.population, training.plans, training.predictors)
+        log.info("Testing and explaining")
+        self.study = self.recorded_in(out)
+        self.metrics = {"study": self.study.filled_in(), **results(training, self.predictions)}
+
+    def recorded_in(self, folder: Path) -> Study:
+        """The study as a file in `folder` gives it."""
+        population = self.training.population
+        return population.study.as_run(population.method[0], folder)
+
+    def write(self, folder: Path, saved: SavedRun, more: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Returns the content of `metrics.json`, which gains the keys of `more`."""
+        metrics = {**self.metrics, **(more or {})}
+        metrics["conclusion"] = conclusion(metrics)
+        saved.save(folder)
+        write_tables(
+            {
+                folder / "cohort.parquet": self.training.population.table(),
+                folder / "predictions.parquet": self.predictions,
+                folder / "attrition.csv": pa.Table.from_pylist(metrics["cohort"]["attrition"]),
+            }
+        )
+        write_json(folder / "metrics.json", metrics)
+        write_report(metrics, folder / REPORT_FILE)
+        return metrics
