@@ -41,3 +41,12 @@ def test_with_no_features_everyone_gets_the_base_rate(entry):
     train, _ = draw(500, 0, columns=0)
     risks = entry.model_class()(seed=0).fit(train, train).predict(train.inputs)
     assert risks == pytest.approx(train.labels.mean(), abs=1e-3)
+
+
+def test_learning_on_from_another_site_beats_a_small_sample_and_leaves_the_start_alone(entry):
+    start = entry.model_class()(seed=0).fit(draw(4000, 0)[0], draw(500, 1)[0])
+    (test, _), parts = draw(3000, 2), (draw(80, 3)[0], draw(80, 4)[0])
+    before = start.predict(test.inputs)
+    tuned, alone = (entry.model_class()(seed=0).fit(*parts, given).predict(test.inputs) for given in (start, None))
+    assert roc_auc_score(test.labels, tuned) > roc_auc_score(test.labels, alone)
+    assert np.array_equal(start.predict(test.inputs), before)

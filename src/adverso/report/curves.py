@@ -1,13 +1,12 @@
 """The ROC, precision-recall, calibration and decision curves."""
 
-import textwrap
 from collections.abc import Collection
 from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from adverso.report.figures import REFERENCE_LINE, Figure, comparator_line, draw, nth_line
-from adverso.report.wording import Results, contenders, model_label
+from adverso.report.wording import Results, contenders, model_label, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +44,7 @@ def model_series(results: Results) -> list[Series]:
 
 
 def legend_label(text: str) -> str:
-    return textwrap.fill(text, _LEGEND_WIDTH, max_lines=3, placeholder="…")
+    return wrapped(text, _LEGEND_WIDTH, 4)
 
 
 def curve_figures(series: list[Series], only: Collection[str] = (), prefix: str = "") -> list[Figure]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 from adverso.report.figures import Figure, draw
 from adverso.report.html import write_page
 from adverso.report.tables import Cell, Row, Table
-from adverso.report.wording import DASH, capital, decimal, percent, shortened
+from adverso.report.wording import DASH, capital, decimal, percent, wrapped
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -18,7 +18,7 @@ _DRAWN, _LISTED = 12, 20
 _ATTENDED_SHARE = 0.1
 _LETTERS = 44
 _RAISES, _LOWERS, _NEUTRAL = "#b5400b", "#0b5c94", "#aab2bb"
-_DAYS = {0: "Then", 7: "1 week", 30: "1 month", 91: "3 months", 365: "1 year", 1826: "5 years", 10957: "30 years"}
+_DAYS = {0: "0", 7: "1 week", 30: "1 month", 91: "3 months", 365: "1 year", 1826: "5 years", 10957: "30 years"}
 _SOURCES = {"person": "", "absence": "Not on record"}
 
 
@@ -40,7 +40,7 @@ def _timeline(explained: Explained) -> Figure:
     ]
     for domain in sorted({event["domain"] for event in events if event["code"] not in shown}):
         others = [event for event in events if event["domain"] == domain and event["code"] not in shown]
-        lanes.append((f"Other: {domain}", others, None))
+        lanes.append((f"Other {'event' if domain == 'other' else domain}s", others, None))
 
     def plot(axes: "Axes") -> None:
         oldest = 1.3 * max([30, *(event["days_before"] for event in events)])
@@ -57,13 +57,13 @@ def _timeline(explained: Explained) -> Figure:
         axes.minorticks_off()
         ticks = {days: label for days, label in _DAYS.items() if days <= oldest}
         axes.set_xticks(list(ticks), list(ticks.values()))
-        axes.set_yticks(range(len(lanes)), [shortened(name, _LETTERS) for name, *_ in lanes])
+        axes.set_yticks(range(len(lanes)), [wrapped(name, _LETTERS, 2) for name, *_ in lanes])
         axes.set(xlim=(oldest, -1.5), ylim=(len(lanes) - 0.5, -0.5), xlabel="Time before the prediction")
         effects = axes.secondary_yaxis("right")
         effects.set_yticks(range(len(lanes)), ["" if effect is None else _effect(effect) for *_, effect in lanes])
         effects.set_ylabel("Effect on the odds")
 
-    return draw("timeline", "Timeline", "", plot, size=(9.0, 1.6 + 0.27 * len(lanes)))
+    return draw("timeline", "Timeline", "", plot, size=(9.0, 1.6 + 0.31 * len(lanes)))
 
 
 def _result(event: dict[str, Any]) -> str:

@@ -58,9 +58,7 @@ def validation_findings(results: Results) -> list[str]:
 def _performance(validation: dict[str, Any]) -> Table:
     first = validation["first_site"]
     tested = [(Cell("Where it was made", first["source"], wraps=True), first["test"])]
-    tested += [
-        (Cell(f"Here: {_WAYS[a['adapt']].lower()}", model_name(a["model"])), a["test"]) for a in validation["arms"]
-    ]
+    tested += [(Cell(_WAYS[a["adapt"]], model_name(a["model"])), a["test"]) for a in validation["arms"]]
     rows: list[Row] = [
         [label, *(estimate_cell(test[measure], style) for measure, (_, style) in _MEASURES.items())]
         for label, test in tested

@@ -1,8 +1,8 @@
 """Numbers and names as a reader sees them. Whatever is None shows as a dash."""
 
+import textwrap
 import unicodedata
 from collections.abc import Callable, Iterable
-from itertools import accumulate
 from typing import Any
 
 from adverso.evaluation.estimates import Estimate
@@ -75,11 +75,10 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def shortened(text: str, letters: int) -> str:
-    """Cut to a width, in which a Chinese character counts as two letters."""
-    widths = accumulate(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in text)
-    fitting = sum(width <= letters for width in widths)
-    return text if fitting == len(text) else f"{text[: fitting - 1].rstrip()}…"
+def wrapped(text: str, letters: int, lines: int) -> str:
+    """Broken into lines for a figure, which a Chinese character fills twice as fast. Only an extreme text is cut."""
+    wide = sum(unicodedata.east_asian_width(char) in "WF" for char in text)
+    return textwrap.fill(text, round(letters / (1 + wide / max(len(text), 1))), max_lines=lines, placeholder="…")
 
 
 def model_name(model: str, results: Results | None = None) -> str:

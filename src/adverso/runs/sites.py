@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from adverso.evaluation.characteristics import characteristics
 from adverso.evaluation.two_sites import compare_summaries
 from adverso.features.counts import MIN_PATIENTS
-from adverso.features.tallies import Key, Measure
+from adverso.features.tallies import Measure
 from adverso.runs.population import Population
 from adverso.runs.vocabulary import RunVocabulary
 
@@ -26,7 +26,7 @@ def common_diagnoses(population: Population) -> dict[str, str]:
 
 
 def describe_patients(population: Population, diagnoses: Mapping[str, str]) -> list[dict[str, Any]]:
-    """Age, sex, the size of the record, and some diagnoses before the prediction."""
+    """Age, sex, the size of the record, and some diagnoses or their descendants before the prediction."""
     tallies = population.records.counts
     counts = tallies.codes.matrix(Measure("count"))
     columns = {
@@ -36,7 +36,8 @@ def describe_patients(population: Population, diagnoses: Mapping[str, str]) -> l
         "Events on record": counts.sum(axis=1),
     }
     for code, name in diagnoses.items():
-        columns[f"{name} ({code})"] = counts @ np.array([key == Key(code) for key in tallies.codes.keys]) > 0
+        within = [code in (key.code, *(tallies.ancestors.get(key.code) or ())) for key in tallies.codes.keys]
+        columns[f"{name} ({code})"] = counts @ np.array(within, bool) > 0
     return characteristics(columns, population.labels, tallies.subject_ids)
 
 
