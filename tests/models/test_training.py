@@ -8,7 +8,7 @@ import torch
 from adverso.errors import AdversoError
 from adverso.models.training import Plan, seeded, train_network
 
-PLAN = Plan(steps=40, learning_rate=0.05, steps_per_check=7, patience=100)
+PLAN = Plan(steps=40, learning_rate=0.05, steps_per_check=7, patience=100, averaged_steps=10)
 
 
 class Line:

@@ -47,6 +47,7 @@ class Plan:
     patience: int  # checks without gain that end the training...
     least_steps: int = 0  # ...but not before this step, since a network may sit on a plateau before it learns
     weight_decay: float = 0.01
+    averaged_steps: int = 1  # checks judge, and keep, a moving average of the weights over about so many steps
     minutes: float | None = None
     bfloat16: bool = False
 
@@ -111,6 +112,7 @@ class Trainer:
         ]
         self.optimiser = torch.optim.AdamW(groups, betas=(0.9, 0.98), weight_decay=plan.weight_decay, fused=True)
         self.outcome, self.best = Outcome(), self._weights()
+        self._average = [weight.detach().clone() for weight in self.parameters] if plan.averaged_steps > 1 else []
         self._job = _digest([plan, seed], [*task.data, *(weight.numpy() for weight in self.best.values())])
         self._epoch: tuple[int, Sequence[np.ndarray]] = (-1, [])
         self._progress = Progress(task.name, plan.steps)
@@ -126,7 +128,8 @@ class Trainer:
                 losses.append(self.step())
                 if time.monotonic() >= deadline:
                     break
-        self._check(torch.stack(losses).mean().item())
+        with self._averaged():
+            self._check(torch.stack(losses).mean().item())
         outcome.seconds += time.monotonic() - began
         waited = outcome.step - outcome.best_step
         if outcome.step >= plan.steps:
@@ -151,9 +154,22 @@ class Trainer:
         nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=True)
         self.optimiser.step()
         self.optimiser.zero_grad()
+        if self._average:
+            with torch.no_grad():  # at first the average is shorter, so that the starting weights soon fade from it
+                torch._foreach_lerp_(self._average, self.parameters, max(1 / plan.averaged_steps, 3 / (step + 3)))  # type: ignore[arg-type]
         self.outcome.step += 1
         self._progress.advance()
         return loss.detach()
+
+    @contextmanager
+    def _averaged(self) -> Iterator[None]:
+        def exchange() -> None:
+            for weight, average in zip(self.parameters, self._average, strict=False):
+                weight.data, average.data = average.data, weight.data
+
+        exchange()
+        yield
+        exchange()
 
     def _check(self, training_loss: float) -> None:
         outcome = self.outcome
@@ -176,6 +192,7 @@ class Trainer:
         tensors = {f"best/{name}": weight for name, weight in self.best.items()}
         if not self.outcome.stopped_by:
             tensors |= {f"last/{name}": weight for name, weight in self.network.state_dict().items()}
+            tensors |= {f"average/{number}": weight for number, weight in enumerate(self._average)}
             for number, state in self.optimiser.state_dict()["state"].items():
                 tensors |= {f"{number}/{name}": value for name, value in state.items()}
         with whole_file(file) as partial:
@@ -193,6 +210,8 @@ class Trainer:
         self.best = parts.pop("best")
         if not self.outcome.stopped_by:
             self.network.load_state_dict(parts.pop("last"))
+            for number, weight in parts.pop("average", {}).items():
+                self._average[int(number)].copy_(weight)
             state = {int(number): values for number, values in parts.items()}
             self.optimiser.load_state_dict(self.optimiser.state_dict() | {"state": state})
             self._progress.advance(self.outcome.step)

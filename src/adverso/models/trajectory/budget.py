@@ -34,7 +34,7 @@ def affordable_epochs(network: Network, lengths: np.ndarray, tokens: int, least:
 
 
 def plan(network: Network, settings: TrajectorySettings, epochs: float, epoch_steps: int, *, fine_tuning: bool) -> Plan:
-    """Fine-tuning takes half the rate and twice the checks, since few labels are soon learned by heart."""
+    """Few labels are soon learned by heart, so fine-tuning halves the rate, doubles the checks and averages weights."""
     steps, care = math.ceil(epochs * epoch_steps), 2 if fine_tuning else 1
     return Plan(
         steps=steps,
@@ -42,6 +42,7 @@ def plan(network: Network, settings: TrajectorySettings, epochs: float, epoch_st
         steps_per_check=min(math.ceil(steps / (8 * care)), epoch_steps, 1000),
         patience=4,
         least_steps=min(steps // 2, 1000),
+        averaged_steps=100 if fine_tuning else 1,
         minutes=settings.minutes,
         bfloat16=gains_from_bfloat16(network.device, network.size.width),
     )

@@ -18,6 +18,8 @@ from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.sequences import Sequences
 
 _DEFAULT_TOKENS = 8_000_000
+_DIRECT_SPEED = 20  # a direct weight moves so many times faster, to reach its size before the network overfits
+_DIRECT_LASSO = 8  # the penalty on its size, against the loss summed over all rows
 
 
 class TrajectoryModel:
@@ -72,6 +74,9 @@ class Classifier(nn.Module):
         if network.shape.causal:
             # Pretraining has no prediction time, and in it the time until the end would give the next date away.
             self.recencies = nn.Parameter(torch.zeros(TIME_BUCKETS, width))
+            # Pretraining gives like drugs like vectors, and few labels are slow to part them. So each token that a
+            # record has also adds a weight of its own to the log odds.
+            self.direct = nn.Parameter(torch.zeros(sum(network.shape.domain_sizes), 1))
         self.pool = nn.Linear(3 * width if network.shape.causal else width, width)
         self.dropout, self.odds = nn.Dropout(network.size.dropout), nn.Linear(width, 1)
 
@@ -87,7 +92,17 @@ class Classifier(nn.Module):
         batch = Batch.of(sequences, self.network.device)
         summary = self._summary(batch) if self.network.shape.causal else self.network(batch, only=batch.offsets[:-1])
         with torch.autocast(summary.device.type, enabled=False):
-            return self.odds(self.dropout(self.pool(summary.float()).tanh())).squeeze(1)
+            odds = self.odds(self.dropout(self.pool(summary.float()).tanh()))
+            return (odds + self._direct_odds(sequences) if self.network.shape.causal else odds).squeeze(1)
+
+    def penalty(self) -> Tensor | float:
+        return _DIRECT_LASSO * _DIRECT_SPEED * self.direct.abs().sum() if self.network.shape.causal else 0.0
+
+    def _direct_odds(self, sequences: Sequences) -> Tensor:
+        firsts, device = np.arange(len(sequences)) * len(self.direct), self.network.device
+        held = np.unique(np.repeat(firsts, sequences.lengths) + sequences.tokens)
+        tokens, starts = to_device(held % len(self.direct), device), to_device(np.searchsorted(held, firsts), device)
+        return _DIRECT_SPEED * functional.embedding_bag(tokens, self.direct, starts, mode="sum")
 
     def _summary(self, batch: Batch) -> Tensor:
         """The state at the prediction time, with the mean and the maximum, which let any one event be heard."""
@@ -120,7 +135,8 @@ class FineTuning:
 
     def loss(self, batch: np.ndarray, random: np.random.Generator) -> Tensor:
         labels, weights = to_device(self.answers[:, batch], self.classifier.network.device)
-        return functional.binary_cross_entropy_with_logits(self.classifier(self.inputs[batch]), labels, weights)
+        loss = functional.binary_cross_entropy_with_logits(self.classifier(self.inputs[batch]), labels, weights)
+        return loss + self.classifier.penalty() / len(self.inputs)
 
     def validation_loss(self) -> float:
         labels, weights = torch.from_numpy(self.held_out_answers)
