@@ -8,7 +8,9 @@ from typing import Any
 
 from adverso.outputs import PathLike, has_manifest, whole_folder
 from adverso.sources import cells
-from adverso.sources.omop import read_omop
+from adverso.sources.formats import format_of
+from adverso.sources.job import Job
+from adverso.sources.tables import Reading
 from adverso.store import times
 from adverso.store.database import connect
 from adverso.store.store import Store
@@ -17,9 +19,14 @@ _DATABASE_MEMORY = "1GB"  # past this DuckDB spills to disk, as with a whole Ath
 
 
 def ingest(
-    source: PathLike, store: PathLike, *, vocabulary: PathLike | None = None, force: bool = False
+    source: PathLike,
+    store: PathLike,
+    *,
+    vocabulary: PathLike | None = None,
+    mapping: PathLike | None = None,
+    force: bool = False,
 ) -> dict[str, Any]:
-    """Import a folder of OMOP files. Returns the store's path and size, the ledger, and notes on what was absent."""
+    """Import records. Returns the store's path and size, the ledger, and notes on what was absent."""
     source, vocabulary = Path(source), Path(vocabulary) if vocabulary else None
     inputs = [folder.resolve() for folder in (source, vocabulary) if folder]
     with (
@@ -27,7 +34,8 @@ def ingest(
         closing(connect(draft.work / "spill")) as database,
     ):
         database.execute(f"set memory_limit = '{_DATABASE_MEMORY}'; {times.MACROS} {cells.MACROS}")
-        writer, records = read_omop(database, draft, source, vocabulary)
+        job = Job(source, vocabulary, Path(mapping) if mapping else None, Reading(), database, draft)
+        writer, records = format_of(job).read(job)
         facts = writer.finish(records, inputs[0].name)
     return {
         "store": str(store),

@@ -71,9 +71,10 @@ class Account:
             rows = rows.filter(pc.is_null(problems))
         return rows.drop_columns("problem")
 
-    def lost(self) -> dict[str, int]:
-        """The rows set aside that may have held records which are now missing."""
-        return {reason: count for reason, count in self.set_aside.items() if reason in (*_REMEDIES, UNKNOWN_PERSON)}
+    def losses(self) -> str | None:
+        """A sentence on the rows set aside that may have held records which are now missing."""
+        lost = [f"{n:,} ({reason})" for reason, n in self.set_aside.items() if reason in (*_REMEDIES, UNKNOWN_PERSON)]
+        return f"Of the {self.read:,} rows of {self.table}, these were set aside: {', '.join(lost)}." if lost else None
 
     def require_readable(self) -> None:
         unreadable = Counter({reason: count for reason, count in self.set_aside.items() if reason in _REMEDIES})

@@ -6,10 +6,10 @@ from pathlib import Path
 import duckdb
 
 from adverso.errors import AdversoError
-from adverso.outputs import Draft
 from adverso.sources import ledger
 from adverso.sources.cells import Cells
 from adverso.sources.events import EventReader
+from adverso.sources.job import Job
 from adverso.sources.omop_people import read_people, read_periods
 from adverso.sources.omop_tables import EVENT_TABLES, VOCABULARY_TABLES, event_table, find_tables
 from adverso.sources.omop_vocabulary import describe_kinds, read_concepts
@@ -30,10 +30,12 @@ _COST_OF_ABSENCE = {
 _SYNTHETIC = re.compile(r"(?<!not )(?<!non-)\b(synthetic|simulated|synthea)", re.IGNORECASE)
 
 
-def read_omop(
-    database: duckdb.DuckDBPyConnection, draft: Draft, folder: Path, vocabulary: Path | None
-) -> tuple[StoreWriter, Records]:
-    """Stage a folder's events in a new writer, and return it with the rest of the records."""
+def recognises(source: Path) -> bool:
+    return True
+
+
+def read(job: Job) -> tuple[StoreWriter, Records]:
+    database, draft, folder, vocabulary = job.database, job.draft, job.source, job.vocabulary
     tables, unread = find_tables(folder)
     event_tables = {name: tables[name] for name in EVENT_TABLES if name in tables}
     for missing, what in (("person" not in tables, "person table"), (not event_tables, "table of events")):
@@ -94,12 +96,7 @@ def _notes(database: duckdb.DuckDBPyConnection, tables: list[Table], unread: lis
         notes.append(
             f"{unnamed:,} of the {used:,} concepts in use are not in the vocabulary, so {_COST_OF_ABSENCE['concept']}."
         )
-    for account in accounts:
-        reasons = [f"{count:,} ({reason})" for reason, count in account.lost().items()]
-        if reasons:
-            notes.append(
-                f"Of the {account.read:,} rows of {account.table}, these were set aside: {', '.join(reasons)}."
-            )
+    notes += filter(None, (account.losses() for account in accounts))
     if unread:
         notes.append(f"These files were not read, so nothing in them reaches a study: {', '.join(unread)}.")
     return notes

@@ -17,6 +17,7 @@ import pyarrow.csv as arrow_csv
 import pyarrow.parquet as pq
 
 from adverso.errors import AdversoError
+from adverso.settings import Settings
 from adverso.sources.ledger import EMPTY, RAGGED, Account
 
 NULL_WORDS = ("NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "<NA>", "-", ".")
@@ -28,6 +29,15 @@ _HEAD_BYTES, _HEAD_ROWS, _TITLE_LINES = 1 << 17, 1000, 50
 _GZIP_RATIO = 5
 _NEVER_TEXT = ("_id", "_date", "_datetime", "_number")
 _BAD_QUOTE = "a quotation mark is opened and not closed. Close or remove it"
+
+
+class Reading(Settings):
+    """What the user has said about how their files are written."""
+
+    encoding: str = "utf-8"
+    dates: Literal["day-first", "month-first"] | None = None
+    missing: tuple[str, ...] = ()  # more words that mean no value, in any column
+    keep_going: bool = False  # past the limit on unreadable rows
 
 
 def table_name(path: Path) -> str | None:

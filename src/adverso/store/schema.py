@@ -5,6 +5,7 @@ import pyarrow as pa
 FORMAT_VERSION = 1
 
 SHARD_FILE = "data/{index}.parquet"
+NOTES_FILE = "notes/{index}.parquet"
 DATASET_FILE = "metadata/dataset.json"
 CODES_FILE = "metadata/codes.parquet"
 SPLITS_FILE = "metadata/subject_splits.parquet"
@@ -43,6 +44,18 @@ EVENTS = pa.schema(
         ("unit", pa.string()),
         ("route", pa.string()),
         ("dose", pa.float64()),
+    ]
+)
+
+NOTES = pa.schema(
+    [
+        ("subject_id", pa.int64()),
+        ("note_id", pa.string()),  # this and `visit_id` are the user's own
+        ("visit_id", pa.string()),
+        ("time", TIME),  # null where the source gives none
+        ("known_at", TIME),
+        ("title", pa.string()),
+        ("text", pa.large_string()),
     ]
 )
 

@@ -19,6 +19,7 @@ from adverso.errors import AdversoError
 from adverso.outputs import Draft, write_json, write_manifest
 from adverso.progress import Progress
 from adverso.store import schema
+from adverso.store.note_files import NoteWriter
 from adverso.store.patients import digests, splits
 from adverso.store.shard_file import ShardSummary, write_shard
 from adverso.store.times import observation_periods
@@ -105,7 +106,7 @@ class StoreWriter:
 
         The database gains `known_subjects` (source_id, subject_id, shard).
         """
-        self.database, self._draft = database, draft
+        self.database, self._draft, self.notes = database, draft, NoteWriter(draft)
         self._shards = max(1, min(len(people), math.ceil(events / EVENTS_A_SHARD)))
         self._dropped = [np.zeros(0, np.int64)]
         self._integer_ids, subject_ids = _subject_ids(database, people["source_id"])
@@ -141,6 +142,7 @@ class StoreWriter:
             (self._draft.result / folder).mkdir()
         kinds = self._add_person_events(records.kinds)
         summaries = self._write_shards(kinds)
+        self.notes.finish()
         self.database.register("kinds", kinds)
         self.database.register("counts", pa.concat_tables(summary.counts for summary in summaries))
         self.database.register("contacts", pa.concat_tables(summary.contacts for summary in summaries))
@@ -153,6 +155,7 @@ class StoreWriter:
             "shards": self._shards,
             "patients": sum(self.database.sql("select count(*) from subjects").fetchall()[0]),
             "events": sum(summary.events for summary in summaries),
+            "clinical_notes": self.notes.count,
             "source": source,
             "format": records.format,
             "extract_date": pc.max(periods["end_date"]).as_py().isoformat(),

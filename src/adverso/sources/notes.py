@@ -1,0 +1,61 @@
+"""Clinical notes from a table of any layout."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adverso.sources import ledger
+from adverso.sources.cells import Cells
+from adverso.store.writer import StoreWriter
+
+EVENTS_A_NOTE = 50  # a note takes about as much room, so count it as so many when sizing a store
+
+_EXCEL_CELL = 32_767
+_NOTES = f"""
+with cells as (select position, {{cells}} from batch)
+select position, shard, subject_id, note_id, visit_id, agreed_time(day, moment) as time,
+       greatest(known_from(agreed_time(day, moment)), known_from(moment)) as known_at, title, text,
+       hash(subject, note_id, visit_id, day, moment, text) as digest,
+       case when subject is null then if(text is null, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
+            when subject_id is null then if(is_rounded(subject), '{ledger.ROUNDED_ID}', '{ledger.UNKNOWN_PERSON}')
+            when is_unreadable(day) or is_unreadable(moment) then '{ledger.BAD_TIME}'
+            when tidy(text) is null then 'no text' when note_id is null then 'no note id' end as problem
+from cells left join known_subjects on subject = source_id
+"""
+
+
+@dataclass(frozen=True)
+class NoteTable:
+    """Where a table keeps each part of a note, as expressions from its `cells`. Ids are text. A note needs no time."""
+
+    cells: Cells
+    note_id: str
+    subject: str
+    text: str
+    day: str = "null::timestamp"
+    moment: str = "null::timestamp"
+    visit_id: str = "null::varchar"
+    title: str = "null::varchar"
+
+
+def read_notes(writer: StoreWriter, notes: NoteTable) -> list[str]:
+    """Hand the notes to a writer, and return what the user should be told about them."""
+    names = ("note_id", "subject", "text", "day", "moment", "visit_id", "title")
+    query = _NOTES.format(cells=", ".join(f"{getattr(notes, name)} as {name}" for name in names))
+    account, seen, cut = notes.cells.table.account, np.zeros(0, np.uint64), 0
+    for batch in notes.cells.each(query):
+        rows = account.sift(batch).sort_by("position")
+        digests, firsts = np.unique(rows["digest"].to_numpy(), return_index=True)
+        new = np.sort(firsts[~np.isin(digests, seen)])
+        account.withdraw(ledger.REPEAT, len(rows) - len(new))
+        rows, seen = rows.take(new), np.union1d(seen, digests)
+        cut += pc.sum(pc.equal(pc.utf8_length(rows["text"]), pa.scalar(_EXCEL_CELL)), min_count=0).as_py()
+        writer.notes.add(rows)
+    account.require_readable()
+    warning = (
+        f"{cut:,} rows of {account.table} hold exactly {_EXCEL_CELL:,} characters, the most that fits an Excel cell, "
+        "so their ends were probably cut off. Export the notes again, without a spreadsheet."
+    )
+    return [warning] if cut else []
