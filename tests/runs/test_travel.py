@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
-from records import ASTHMA, BLEED, CREATININE, STUDY, TABLET, Export, code, day, learnable
+from records import ASTHMA, BLEED, CONCEPTS, CREATININE, STUDY, TABLET, Export, code, day, learnable
 from scipy.special import expit
 
 import adverso
@@ -86,6 +86,8 @@ def test_later_years_are_tested_by_a_model_of_earlier_ones(small, tmp_path):
     assert all((row["split"] == "test") == (row["prediction_time"] >= cut) for row in rows)
     later = adverso.validate(tmp_path / "run", small / "store", tmp_path / "later", since=day(175).date())
     assert later["cohort"]["rows"] == sum(row["prediction_time"] >= day(175) for row in rows)
+    with pytest.raises(AdversoError, match="Move `test_from`"):
+        adverso.run(SMALL | {"test_from": day(900).date()}, small / "store", tmp_path / "too-late")
 
 
 def test_a_site_without_outcomes_gets_reasons_in_place_of_figures(small, tmp_path):
@@ -123,6 +125,35 @@ def test_a_rare_code_stays_at_home(tmp_path):
     adverso.run(SMALL, export.write(tmp_path / "omop"), tmp_path / "run")
     adverso.export(tmp_path / "run", tmp_path / "model")
     assert not any(b"987654321" in file.read_bytes() for file in (tmp_path / "model").rglob("*.*"))
+
+
+@pytest.mark.parametrize("adapt", ["none", "recalibrate", "local"])
+def test_rare_matches_and_ancestors_of_either_site_stay_at_home(adapt, tmp_path, monkeypatch):
+    rare_class, shared_class, children = 987_650, 876_540, range(1, 6)
+    parents = {987_660: BLEED, 987_661: BLEED, rare_class: None, shared_class: None}
+    parents |= {above + number: above for above in (rare_class, shared_class) for number in children}
+    for concept, parent in parents.items():
+        monkeypatch.setitem(CONCEPTS, concept, ("SNOMED", "Condition", f"Disease {concept}", parent))
+    for site in (0, 1):
+        export = learnable(random.Random(site), 500).patient().drug(TABLET, 0).condition(987_660 + site, 3)
+        for number in children:
+            export.condition(rare_class + number, -9)
+        for number in children:
+            export.patient().condition(shared_class + number, -9)
+        export.write(tmp_path / str(site))
+    adverso.run(SMALL | {"evaluation": "holdout"}, tmp_path / "0", tmp_path / "run")
+    adverso.validate(tmp_path / "run", tmp_path / "1", tmp_path / "validated", adapt=adapt, evaluation="holdout")
+    for run in ("run", "validated"):
+        adverso.export(tmp_path / run, model := tmp_path / f"{run}-model")
+        assert not any(b"c9876" in file.read_bytes() for file in model.rglob("*.*"))
+        assert code(shared_class) in (model / "models/vocabulary.json").read_text(encoding="utf-8")
+        assert scores(model, tmp_path / "1", tmp_path) == scores(tmp_path / run, tmp_path / "1", tmp_path)
+
+
+def test_records_without_a_vocabulary_are_explained_under_the_models_names(small, tmp_path):
+    data = Export().patient().condition(ASTHMA, -100).drug(TABLET, 0).write(tmp_path / "omop", vocabulary=False)
+    explained = adverso.explain(small / "run", data, 1, out=tmp_path / "page.html")
+    assert explained["contributions"][0]["name"] == "Asthma"
 
 
 def test_a_model_that_keeps_rows_refuses(small, tmp_path, monkeypatch):

@@ -5,7 +5,7 @@ from typing import Any
 
 from adverso.report.small_counts import HIDDEN, NOTE, hidden_among, hidden_in_flow, shown, splits_small
 from adverso.report.tables import Cell, Row, Table
-from adverso.report.wording import DASH, Results, capital, count, decimal, is_small, p_value, percent, row_noun
+from adverso.report.wording import DASH, FEWEST, Results, capital, count, decimal, is_small, p_value, percent, row_noun
 
 _PARTS = {"all": "All", "cases": "Cases", "non_cases": "Non-cases", "lost": "Lost"}
 
@@ -39,7 +39,10 @@ def matched(cohort: Results, role: str) -> Table:
     rows: list[Row] = [
         [Cell(each["name"] or each["code"], each["code"]), shown(each["patients"], place in hidden)]
         for place, each in enumerate(concepts)
+        if not is_small(each["patients"])
     ]
+    if len(rows) < len(concepts):  # the report travels with an export, and a rare code could point to a patient
+        rows.append([Cell("Rarer codes", "adverso cohort names them"), f"<{FEWEST} each"])
     return Table(f"matched_{role}", title, ["Name and code", "Patients"], rows, NOTE if hidden else "")
 
 

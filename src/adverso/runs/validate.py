@@ -93,7 +93,9 @@ def _population(saved: SavedRun, opened: Store, options: _Options, shared: Share
 
 def _adapted(saved: SavedRun, way: Adaptation, tested: Tested) -> SavedRun:
     training, population, store = tested.training, tested.training.population, tested.training.population.store
-    adapted = replace(saved, study=tested.study, question=population.question)
+    own = RunVocabulary.of(population)
+    vocabulary = saved.vocabulary.with_rare_of(own)
+    adapted = replace(saved, study=tested.study, question=population.question, vocabulary=vocabulary)
     if way == "none":
         return adapted
     adapted = replace(
@@ -103,9 +105,9 @@ def _adapted(saved: SavedRun, way: Adaptation, tested: Tested) -> SavedRun:
     )
     here = {store.id: sketch(store.subjects)}
     if way == "local":
-        vocabulary = RunVocabulary.of(population).with_ids_of(saved.vocabulary)
+        vocabulary = own.after(saved.vocabulary, store)
         return replace(adapted, vocabulary=vocabulary, seen=training.seen(), stores=here, closed_stores=())
-    vocabulary, seen = saved.vocabulary.adapted_to(store), np.union1d(saved.seen, training.seen())
+    vocabulary, seen = vocabulary.adapted_to(store), np.union1d(saved.seen, training.seen())
     return replace(adapted, vocabulary=vocabulary, seen=seen, stores=saved.stores | here)
 
 

@@ -13,7 +13,7 @@ from adverso.runs.population import Population
 from adverso.settings import Settings
 from adverso.store.concept_sets import ConceptSet, concept_id_in
 from adverso.store.schema import PERSON_DOMAIN
-from adverso.store.store import Store
+from adverso.store.store import Shard, Store
 
 _FEWEST_TO_JUDGE = 20  # a few patients may lack a whole domain by chance
 
@@ -56,10 +56,15 @@ class RunVocabulary(Settings):
         names = {code: name for code, name in self.names.items() if code in known}
         return self.model_copy(update={"known": known, "names": names, "rare": ()})
 
-    def with_ids_of(self, other: "RunVocabulary") -> Self:
-        """For a store that `other` respelled, and whose own vocabulary may lack those codes."""
+    def after(self, other: "RunVocabulary", store: Store) -> Self:
+        """For a store that `other` respelled, and whose own vocabulary may lack those codes and matches."""
         known = {code: concept_id or other.known.get(code) for code, concept_id in self.known.items()}
-        return self.model_copy(update={"known": known})
+        common = (other.known.keys() - other.rare) | (store.names.keys() - self.rare)
+        return self.model_copy(update={"known": known, "rare": tuple(sorted({*self.rare, *other.rare} - common))})
+
+    def with_rare_of(self, other: "RunVocabulary") -> Self:
+        """For concept sets that have gained the matches of another store."""
+        return self.model_copy(update={"rare": tuple(sorted({*self.rare, *(other.rare - self.known.keys())}))})
 
     def respell(self, store: Store) -> Store:
         """The store with each concept under the code that the run knows, though one of them may lack a vocabulary."""
@@ -71,7 +76,9 @@ class RunVocabulary(Settings):
         concepts = store.concepts(pc.field("concept_id").isin(pa.array(list(ours), pa.int64())))
         theirs = dict(zip(concepts["concept_id"].to_pylist(), concepts["code"].to_pylist(), strict=True))
         spellings = {theirs.get(concept_id, f"OMOP/{concept_id}"): code for concept_id, code in ours.items()}
-        return Store(store.path, {spelling: code for spelling, code in spellings.items() if spelling != code})
+        respelled = Store(store.path, {spelling: code for spelling, code in spellings.items() if spelling != code})
+        respelled.names |= {code: name for code, name in self.names.items() if respelled.names.get(code) == code}
+        return respelled
 
     def reopen(self, store: Store) -> Store:
         """The store respelled, unless it is too unlike the run's own for its risks to mean anything."""
@@ -120,10 +127,23 @@ class RunVocabulary(Settings):
 
 
 def _common_ancestors(store: Store) -> list[str]:
+    """Above only rare codes, patients are counted anew, since one of them may hold several of those codes."""
     ancestors = store.codes["ancestors"].combine_chunks()
-    below = store.codes["patients"].take(pc.list_parent_indices(ancestors))
-    totals = pa.table({"code": pc.list_flatten(ancestors), "n": below}).group_by("code").aggregate([("n", "sum")])
-    return totals.filter(pc.field("n_sum") >= MIN_PATIENTS)["code"].to_pylist()
+    pairs = store.codes.select(["code", "patients"]).take(pc.list_parent_indices(ancestors))
+    pairs = pairs.append_column("ancestor", pc.list_flatten(ancestors))
+    common = pc.unique(pairs.filter(pc.field("patients") >= MIN_PATIENTS)["ancestor"])
+    doubtful = pairs.filter(~pc.field("ancestor").isin(common))
+
+    def count(shard: Shard) -> pa.Table:
+        connection = shard.connect()
+        connection.register("doubtful", doubtful)
+        query = "select ancestor, count(distinct subject_id) n from events join doubtful using (code) group by all"
+        return connection.sql(query).to_arrow_table()
+
+    if not doubtful.num_rows:
+        return common.to_pylist()
+    totals = pa.concat_tables(store.map("Counting rare codes", count)).group_by("ancestor").aggregate([("n", "sum")])
+    return common.to_pylist() + totals.filter(pc.field("n_sum") >= MIN_PATIENTS)["ancestor"].to_pylist()
 
 
 def _names(concepts: pa.Table) -> dict[str, str]:
