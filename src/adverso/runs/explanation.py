@@ -41,9 +41,12 @@ def _contribution(part: Part, names: dict[str, str]) -> dict[str, Any]:
     """Named for its code if the record has just one, and otherwise for its strongest feature."""
     features = sorted(part.features.items(), key=lambda item: -abs(item[1]))
     code = min(part.codes) if len(part.codes) == 1 else features[0][0].key.code
+    name = names[code]
+    if name == code and part.codes - {code}:  # an ancestor that the vocabulary does not name
+        name = f"{min(names.get(each, each) for each in part.codes)} and {len(part.codes) - 1} more"
     return {
         "code": code,
-        "name": names[code],
+        "name": name,
         "effect": part.effect,
         "source": "events" if part.codes else "person" if code in (AGE, SEX) else "absence",
         "codes": sorted(part.codes),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 import numpy as np
+import pyarrow.compute as pc
 
 from adverso.evaluation.bootstrap import Bootstrap
 from adverso.evaluation.calibration import logit
@@ -18,6 +19,7 @@ from adverso.runs.population import Population
 from adverso.runs.predictor import Predictor
 from adverso.runs.records import Records
 from adverso.runs.screening import Concept, concept_names, screen
+from adverso.store.store import Store
 
 _MOST_ROWS = 3000
 _ROWS_AT_ONCE = 5000
@@ -56,6 +58,7 @@ def _permutation(population: Population, folds: Folds, random: np.random.Generat
     before, after = (features.transform(tallies.take(some))[:, columns].toarray().T for some in (rows, donors[0]))
     bootstrap = Bootstrap(patient_numbers(tallies.subject_ids[rows], len(rows)), population.study.seed)
     names = concept_names(population.store, [code for one in concepts for code in (one.code, *one.same_as)])
+    names |= {one.code: _group_name(population.store, one) for one in concepts if names[one.code] == one.code}
 
     def line(model: str, number: int) -> dict[str, Any]:
         concept, intact = concepts[number], held_out.intact[model]
@@ -72,6 +75,15 @@ def _permutation(population: Population, folds: Folds, random: np.random.Generat
     lines = {model: [line(model, number) for number in range(len(concepts))] for model in held_out.intact}
     ranked = {model: sorted(own, key=lambda line: -line["importance"]["value"]) for model, own in lines.items()}
     return facts | {"models": ranked}
+
+
+def _group_name(store: Store, concept: Concept) -> str:
+    """An ancestor that the vocabulary does not name goes by its commonest member, unless that is rare."""
+    is_member = pc.field("code").isin(list(concept.members)) & (pc.field("patients") >= MIN_PATIENTS)
+    members = store.codes.filter(is_member).sort_by([("patients", "descending"), ("code", "ascending")])
+    if concept.code in concept.members or not members.num_rows:
+        return concept.code
+    return f"Group with {store.names[members['code'][0].as_py()]}"
 
 
 class _HeldOut:
