@@ -87,9 +87,9 @@ def _methods(results: Results) -> dict[str, str]:
         "6b": f"Left out, in this order: {'; '.join(steps)}." if steps else "Nobody was left out.",
         "7": "Every row of the source was stored, or set aside with its reason in the ledger. See also “Audit”.",
         "8a": f"A case had {frame.outcome}, by a fixed rule that is the same for every patient.",
-        "9a": "All codes and numeric results on record, with age and sex, less any that the study hides or are rare.",
+        "9a": "All codes and numeric results on record, with age and sex, less those that are rare or hidden.",
         "9b": frame.inputs,
-        "11": "Nothing was imputed: a code or result that is not on record counts as absent. "
+        "11": "A code that is not on record counts as absent. In count features, a missing value is taken as typical. "
         + ("Weights allow for unknown outcomes." if results["cohort"]["lost"] else "No outcome is unknown."),
         "12a": f"Tested on {split}, with each patient's rows kept together. {evaluation['reason']}",
         "12b": "Codes enter by look-back window and with their ancestors, and results as scaled summaries."
@@ -106,7 +106,8 @@ def _methods(results: Results) -> dict[str, str]:
         group["group"] for group in results.get("audit", {}).get("subgroups", ()) if group["factor"] == "Year"
     ]:
         end = f" The records end on {data['extract_date']}." if data["extract_date"] else ""
-        answers["5b"] = f"The tested predictions date from {years[0][:4]} to {years[-1][-4:]}.{end}"
+        span = " to ".join(dict.fromkeys((years[0][:4], years[-1][-4:])))
+        answers["5b"] = f"The tested predictions date from {span}.{end}"
     return answers
 
 

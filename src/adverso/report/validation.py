@@ -83,6 +83,8 @@ def _cohorts(results: Results) -> Table:
     sizes = {"Where it was made": validation["first_site"]["rows"], "Here": results["cohort"]["rows"]}
     columns: Row = ["Characteristic", *(Cell(site, f"n = {count(size)}") for site, size in sizes.items())]
     note = f"Mean and SD, or count and share, compared by Welch's t-test or Fisher's exact test. {NOTE}"
+    if results["study"].get("index") == "each_episode":
+        note += " The tests take a patient's episodes as independent, which makes p too small."
     return Table("sites", "The two cohorts", [*columns, "Standardised difference", "p"], rows, note)
 
 

@@ -79,7 +79,7 @@ class Planner:
     where: str
     most_patients: int | None = None  # to train and validate on
 
-    def holdout(self, parts: np.ndarray) -> Plan:
+    def holdout(self, parts: np.ndarray, by_date: bool = False) -> Plan:
         self._require_enough()
         parts = np.where(self.seen & (parts != "unused"), "train", parts)
         rows = {part: np.flatnonzero(parts == part) for part in ("train", "validation", "test")}
@@ -87,8 +87,8 @@ class Planner:
             rows["validation"] = self._limited(rows["validation"], round(_VALIDATING_SHARE * self.most_patients))
             validating = len(np.unique(self.subject_ids[rows["validation"]]))
             rows["train"] = self._limited(rows["train"], self.most_patients - validating)
+        remedy = _MORE if self.most_patients else _MOVE if by_date else "Use `evaluation: cross_validation`."
         for part in rows:
-            remedy = _MORE if self.most_patients else "Use `evaluation: cross_validation`."
             self._require(rows[part], MIN_CASES_A_PART, f"the {part} part", remedy)
         return Plan(rows["train"], [(rows["train"], rows["validation"])], rows["test"])
 
@@ -135,4 +135,5 @@ class Planner:
 
 _WIDEN = "Check the attrition with `adverso cohort`; then widen the concept sets or the risk window, or add records."
 _NEW = "Give other patients or, if the study names an `encoder`, remove that key."
+_MOVE = "Move `test_from`, or remove it."
 _MORE = "Raise `training_patients`, or add records."

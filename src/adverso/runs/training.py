@@ -98,7 +98,7 @@ class Training:
         ids = population.rows["subject_id"].to_numpy()
         planner = Planner(ids, labels, self.untested, study.seed, where, study.training_patients)
         if self._holdout:
-            plans = [planner.holdout(population.parts)]
+            plans = [planner.holdout(population.parts, by_date=bool(study.test_from))]
         else:
             plans = planner.cross_validation(population.shared.once("folds", study.seed, planner.outer_folds))
         if self._adapt == "recalibrate":  # nothing is trained, so all who are new and not tested can calibrate
