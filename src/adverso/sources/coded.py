@@ -24,7 +24,7 @@ _COLUMNS = pa.schema(
 )
 _CONCEPTS = """
 create table concepts as
-select null::bigint as concept_id, code, mode(name order by name) as name, min(domain) as domain
+select null::bigint as concept_id, code, mode(name order by name) as name, min(domain) as domain, true as valid
 from (select code, name, domain from coded union all select source_code, source_name, domain from coded)
 where code is not null group by code
 """

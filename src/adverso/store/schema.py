@@ -12,6 +12,8 @@ SPLITS_FILE = "metadata/subject_splits.parquet"
 SUBJECTS_FILE = "metadata/subjects.parquet"
 PERIODS_FILE = "metadata/observation_periods.parquet"
 CONCEPTS_FILE = "metadata/concepts.parquet"
+MAPPINGS_FILE = "metadata/mappings.parquet"
+COHORTS_FILE = "metadata/cohorts.parquet"
 LEDGER_FILE = "metadata/ledger.json"
 
 BIRTH_CODE = "MEDS_BIRTH"
@@ -92,5 +94,17 @@ CODES = pa.schema(
 
 # The whole vocabulary, whether or not some event has the concept.
 CONCEPTS = pa.schema(
-    [("concept_id", pa.int64()), ("code", pa.string()), ("name", pa.string()), ("domain", pa.string())]
+    [
+        ("concept_id", pa.int64()),
+        ("code", pa.string()),
+        ("name", pa.string()),
+        ("domain", pa.string()),
+        ("valid", pa.bool_()),  # false where the vocabulary gives an `invalid_reason`
+    ]
 )
+
+# The vocabulary's valid `Maps to` relationships from each code in use to another.
+MAPPINGS = pa.schema([("code", pa.string()), ("standard_code", pa.string())])
+
+# OMOP's cohort table. An end may be null.
+COHORTS = pa.schema([("cohort_id", pa.int64()), *PERIODS])

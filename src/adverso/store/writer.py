@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -96,6 +96,8 @@ class Records:
     synthetic: bool
     ledger: list[dict[str, Any]]
     notes: list[str]
+    mappings: pa.Table = field(default_factory=schema.MAPPINGS.empty_table)
+    cohorts: pa.Table = field(default_factory=schema.COHORTS.empty_table)
 
 
 class StoreWriter:
@@ -148,6 +150,7 @@ class StoreWriter:
         self.database.register("contacts", pa.concat_tables(summary.contacts for summary in summaries))
         self.database.execute("create table subjects as from people left join contacts using (subject_id)")
         periods, ends_at_last_contact = observation_periods(self.database, records.periods)
+        self.database.register("given_mappings", records.mappings).register("given_cohorts", records.cohorts)
         self._write_metadata(source)
         write_json(self._draft.result / schema.LEDGER_FILE, records.ledger)
         facts = {
@@ -177,7 +180,7 @@ class StoreWriter:
         numbers = np.arange(len(kinds), len(kinds) + len(codes.dictionary), dtype=np.int32)
         own = {name: events[name] for name in events.column_names}
         own |= {"kind": numbers[codes.indices.to_numpy()], "position": np.arange(-len(events), 0)}
-        self.add(pa.table({field.name: pa.nulls(len(events), field.type) for field in _STAGED} | own))
+        self.add(pa.table({each.name: pa.nulls(len(events), each.type) for each in _STAGED} | own))
         self.database.register("person_kinds", pa.table({"kind": numbers, "code": codes.dictionary}))
         return self.database.register("given_kinds", kinds).sql(_KINDS).to_arrow_table()
 
@@ -205,6 +208,8 @@ class StoreWriter:
             (schema.PERIODS_FILE, schema.PERIODS, "from periods"),
             (schema.CODES_FILE, schema.CODES, "from codes"),
             (schema.CONCEPTS_FILE, schema.CONCEPTS, "from concepts"),
+            (schema.MAPPINGS_FILE, schema.MAPPINGS, "from given_mappings order by all"),
+            (schema.COHORTS_FILE, schema.COHORTS, "from given_cohorts order by all"),
         ):
             with pq.ParquetWriter(self._draft.result / file, columns) as parquet:
                 for batch in self.database.sql(query).to_arrow_reader(250_000):
@@ -216,7 +221,7 @@ class StoreWriter:
         """Sums of hashes, which depend neither on the order of rows nor on the number of shards."""
         sums = self.database.sql(
             """select (select sum(hash(source_id)) from subjects), (select sum(hash(*columns(*))) from periods),
-                      (select sum(hash(code, ancestors)) from codes)"""
+                      (select sum(hash(code, ancestors)) from codes), (select sum(hash(*columns(*))) from given_cohorts)"""
         ).fetchall()
         return hashlib.sha256(str([sum(summary.digest for summary in summaries), sums]).encode()).hexdigest()[:16]
 

@@ -4,8 +4,8 @@ import duckdb
 import pyarrow as pa
 
 from adverso.sources import ledger
-from adverso.sources import omop_concepts as known
 from adverso.sources.cells import Cells
+from adverso.sources.omop import concepts as known
 from adverso.sources.tables import Table
 from adverso.store.codes import ROUTE_CONCEPTS, SYSTEMS, route_name
 
@@ -65,7 +65,9 @@ from used join lineage using (descendant_id) left join concepts on concept_id = 
 
 def read_concepts(database: duckdb.DuckDBPyConnection, tables: list[Table]) -> None:
     """Make the table `concepts`. Where an id comes twice the first counts, and the built-in concepts come last."""
-    database.execute("create table concepts (concept_id bigint, code varchar, name varchar, domain varchar)")
+    database.execute(
+        "create table concepts (concept_id bigint, code varchar, name varchar, domain varchar, valid bool)"
+    )
     for table in tables:
         cells = Cells(database, table)
         system, code = cells.text("vocabulary_id"), cells.text("concept_code")
@@ -73,6 +75,7 @@ def read_concepts(database: duckdb.DuckDBPyConnection, tables: list[Table]) -> N
             coalesce(coalesce(map {SYSTEMS}[{system}], {system}) || '/' || {code},
                      'OMOP/' || {cells.id("concept_id")}) as code,
             {cells.text("concept_name")} as name, lower({cells.text("domain_id")}) as domain, position,
+            is_nothing({cells.text("invalid_reason")}) as valid,
             {_problem(cells, "concept_id")} as problem from batch"""
         for rows in cells.each(query):
             database.register("usable", table.account.sift(rows))
@@ -81,7 +84,7 @@ def read_concepts(database: duckdb.DuckDBPyConnection, tables: list[Table]) -> N
         table.account.withdraw("concept id given before", _drop_repeated_concepts(database))
     built_in = [(concept, f"{system}/{code}", *rest) for concept, system, code, *rest in known.BUILT_IN]
     database.execute(
-        f"""insert into concepts from (values {str(built_in)[1:-1]}) built_in(id)
+        f"""insert into concepts select *, true from (values {str(built_in)[1:-1]}) built_in(id)
         where id not in (select concept_id from concepts)"""
     )
 

@@ -10,9 +10,9 @@ from adverso.sources import ledger
 from adverso.sources.cells import Cells
 from adverso.sources.events import EventReader
 from adverso.sources.job import Job
-from adverso.sources.omop_people import read_people, read_periods
-from adverso.sources.omop_tables import EVENT_TABLES, VOCABULARY_TABLES, event_table, find_tables
-from adverso.sources.omop_vocabulary import describe_kinds, read_concepts
+from adverso.sources.omop.people import read_people, read_periods
+from adverso.sources.omop.tables import EVENT_TABLES, VOCABULARY_TABLES, event_table, find_tables
+from adverso.sources.omop.vocabulary import describe_kinds, read_concepts
 from adverso.sources.tables import Table
 from adverso.store.writer import Records, StoreWriter
 
@@ -31,7 +31,8 @@ _SYNTHETIC = re.compile(r"(?<!not )(?<!non-)\b(synthetic|simulated|synthea)", re
 
 
 def recognises(source: Path) -> bool:
-    return True
+    own = "|".join(("person", "observation_period", *(name for name in EVENT_TABLES if "_" in name), "measurement"))
+    return source.is_dir() and any(re.search(rf"(^|[_. -])({own})\b", path.name.lower()) for path in source.iterdir())
 
 
 def read(job: Job) -> tuple[StoreWriter, Records]:

@@ -6,7 +6,7 @@ import pyarrow as pa
 from adverso.errors import AdversoError
 from adverso.sources import ledger
 from adverso.sources.cells import Cells
-from adverso.sources.omop_concepts import SEXES
+from adverso.sources.omop.concepts import SEXES
 from adverso.sources.tables import Table
 from adverso.store import schema
 
