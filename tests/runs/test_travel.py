@@ -140,14 +140,14 @@ def test_rare_matches_and_ancestors_of_either_site_stay_at_home(adapt, tmp_path,
             export.condition(rare_class + number, -9)
         for number in children:
             export.patient().condition(shared_class + number, -9)
-        export.write(tmp_path / str(site))
-    adverso.run(SMALL | {"evaluation": "holdout"}, tmp_path / "0", tmp_path / "run")
-    adverso.validate(tmp_path / "run", tmp_path / "1", tmp_path / "validated", adapt=adapt, evaluation="holdout")
+        export.store(tmp_path / str(site))
+    adverso.run(SMALL | {"evaluation": "holdout"}, tmp_path / "0/store", tmp_path / "run")
+    adverso.validate(tmp_path / "run", tmp_path / "1/store", tmp_path / "validated", adapt=adapt, evaluation="holdout")
     for run in ("run", "validated"):
         adverso.export(tmp_path / run, model := tmp_path / f"{run}-model")
         assert not any(b"c9876" in file.read_bytes() for file in model.rglob("*.*"))
         assert code(shared_class) in (model / "models/vocabulary.json").read_text(encoding="utf-8")
-        assert scores(model, tmp_path / "1", tmp_path) == scores(tmp_path / run, tmp_path / "1", tmp_path)
+        assert scores(model, tmp_path / "1/store", tmp_path) == scores(tmp_path / run, tmp_path / "1/store", tmp_path)
 
 
 def test_records_without_a_vocabulary_are_explained_under_the_models_names(small, tmp_path):
