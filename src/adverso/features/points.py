@@ -5,19 +5,20 @@ from typing import Annotated, Literal, Self
 import duckdb
 import numpy as np
 import pyarrow as pa
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from adverso.features.columns import Columns
 from adverso.settings import Days, Settings
 from adverso.store.concept_sets import IN_SET, CodeSet, ConceptSet
 from adverso.store.history import open_history
 from adverso.store.store import Shard, Store
+from adverso.store.units import unit_name
 
 _FINDING = f"""
 select row from history
 where {IN_SET}
   and ($within_days::int is null or prediction_time::date - time::date <= $within_days)
-  and ($unit::text is null or lower(unit) = lower($unit))
+  and ($unit::text is null or unit = $unit)
 group by row
 having ($above::double is null or arg_max(value, (time, value)) > $above)
    and ($below::double is null or arg_max(value, (time, value)) < $below)
@@ -39,7 +40,7 @@ class Criterion(Settings):
     within_days: Days | None = None
     above: float | None = None
     below: float | None = None
-    unit: str | None = None
+    unit: Annotated[str, AfterValidator(unit_name)] | None = None
     min_age: Age | None = None
     max_age: Age | None = None
     sex: Literal["female", "male"] | None = None

@@ -83,7 +83,7 @@ def _count_domains(shard: Shard) -> pa.Table:
 
 
 def _search(store: Store, words: list[str]) -> pa.Table:
-    """Matches in the vocabulary, and among the codes in use that it lacks."""
+    """Matches in the vocabulary, and among the codes in use that it lacks. An ICD code needs no dot."""
 
     def has_words(*columns: pc.Expression) -> pc.Expression:
         text = pc.utf8_lower(pc.binary_join_element_wise(*columns, " ", null_handling="replace"))
@@ -93,7 +93,9 @@ def _search(store: Store, words: list[str]) -> pa.Table:
         return matches
 
     code = pc.field("code")
-    known = store.concepts(has_words(pc.field("name"), code, pc.field("concept_id").cast("string")))
-    others = store.codes.filter(has_words(pc.field("description"), code) & ~code.isin(known["code"].combine_chunks()))
-    columns = [pa.nulls(others.num_rows, pa.int64()), others["code"], others["description"], others["domain"]]
-    return pa.concat_tables([known, pa.table(columns, schema=schema.CONCEPTS)])
+    dotless = pc.replace_substring(code, ".", "")
+    known = store.concepts(has_words(pc.field("name"), code, dotless, pc.field("concept_id").cast("string")))
+    is_new = ~code.isin(known["code"].combine_chunks())
+    others = store.codes.filter(has_words(pc.field("description"), code, dotless) & is_new)
+    others = others.select(["code", "description", "domain"]).rename_columns(["code", "name", "domain"])
+    return pa.concat_tables([known, others], promote_options="default")

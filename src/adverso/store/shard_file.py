@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from adverso.store import schema
+from adverso.store.database import digest_of
 
 _WORDS = ("code", "domain", "source_code", "origin", "operator", "unit", "route")
 _ROW_GROUP = 245_760  # DuckDB reads a row group on one thread
@@ -65,7 +66,7 @@ def write_shard(database: duckdb.DuckDBPyConnection, staged: pa.Table, kinds: pa
     columns["value"] = staged["value"]
     if kinds["value"].null_count < len(kinds):
         columns["value"] = pc.coalesce(staged["value"], kinds["value"].take(kind))
-    digest = _digest(database, columns | {"kind": kinds["digest"].take(kind)})
+    digest = digest_of(database, pa.table(columns | {"kind": kinds["digest"].take(kind)}))
     columns |= {name: _dictionary(kinds[name], kind) for name in _WORDS}
     columns["numeric_value"] = columns["value"].cast(pa.float32(), safe=False)
     columns["text_value"] = kinds["text_value"].cast(pa.large_string()).take(kind)
@@ -108,11 +109,6 @@ def _known_times(
         "known_at": pa.array(known, schema.TIME, mask=known == _NO_TIME),
         "end_known_at": pa.array(end_known_at, schema.TIME, mask=end_known == _NO_TIME),
     }
-
-
-def _digest(database: duckdb.DuckDBPyConnection, columns: dict[str, pa.Array]) -> int:
-    database.register("content", pa.table(columns))
-    return database.sql("select coalesce(sum(hash(*columns(*))), 0) from content").fetchall()[0][0]
 
 
 def _dictionary(words: pa.ChunkedArray, kind: np.ndarray) -> pa.DictionaryArray:

@@ -17,7 +17,7 @@ from adverso.errors import AdversoError
 from adverso.outputs import PathLike, read_json, read_manifest, reading
 from adverso.progress import Progress
 from adverso.store import schema
-from adverso.store.database import connect
+from adverso.store.database import connect, read_parquet
 
 Result = TypeVar("Result")
 
@@ -35,6 +35,7 @@ class Shard:
     subjects: pa.Table
     periods: pa.Table
     spellings: Mapping[str, str] = field(default_factory=dict)
+    notes: Path | None = None
 
     def connect(self) -> duckdb.DuckDBPyConnection:
         """A database with the tables `events`, `subjects` and `periods`."""
@@ -42,9 +43,7 @@ class Shard:
         if isinstance(self.events, Path):
             with reading(self.events.parent.parent, "ingest"), self.events.open("rb") as file:
                 pq.read_metadata(file)
-            # DuckDB reads a path as a pattern, and folder names may hold its special characters.
-            pattern = "".join(f"[{char}]" if char in "*?[" else char for char in str(self.events))
-            connection.read_parquet(pattern, hive_partitioning=False).create_view("stored")
+            read_parquet(connection, self.events).create_view("stored")
         else:
             connection.register("stored", self.events)
         if self.spellings:
@@ -55,6 +54,13 @@ class Shard:
         connection.register("subjects", self.subjects)
         connection.register("periods", self.periods)
         return connection
+
+    def read_notes(self, columns: list[str] = schema.NOTES.names) -> pa.Table:
+        """By patient and time. `columns` must have `subject_id`."""
+        if not self.notes or not self.notes.exists():
+            return schema.NOTES.empty_table().select(columns)
+        with reading(self.notes.parent.parent, "ingest"), pq.ParquetFile(self.notes) as file:
+            return self.own(file.read(columns))
 
     def own(self, table: pa.Table) -> pa.Table:
         """The rows of a table that belong to this shard's patients."""
@@ -159,7 +165,8 @@ class Store:
 
     def _shard(self, index: int, subjects: pa.Table) -> Shard:
         periods = self.periods.filter(pc.is_in(self.periods["subject_id"], subjects["subject_id"]))
-        return Shard(self.path / schema.SHARD_FILE.format(index=index), subjects, periods, self.spellings)
+        events, notes = (self.path / file.format(index=index) for file in (schema.SHARD_FILE, schema.NOTES_FILE))
+        return Shard(events, subjects, periods, self.spellings, notes)
 
     def map(self, step: str, work: Callable[[Shard], Result]) -> list[Result]:
         """Run a function of one shard on each, in order. `step` names it in progress lines."""

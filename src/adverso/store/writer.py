@@ -19,6 +19,7 @@ from adverso.errors import AdversoError
 from adverso.outputs import Draft, write_json, write_manifest
 from adverso.progress import Progress
 from adverso.store import schema
+from adverso.store.code_tables import make_code_tables, respelled_kinds
 from adverso.store.note_files import NoteWriter
 from adverso.store.patients import digests, splits
 from adverso.store.shard_file import ShardSummary, write_shard
@@ -58,25 +59,6 @@ from (
     select kind, code, '{schema.PERSON_DOMAIN}' as domain, 'table' as origin, false as billed, false as prescribed
     from person_kinds
 ) order by kind
-"""
-
-_CODES = """
-with used as (select code, sum(patients) as patients, sum(events) as events from counts group by code),
-domains as (
-    select code, min(domain) as domain
-    from (select unnest([code, source_code]) as code, domain from kinds) group by code
-),
-names as (
-    select code, arg_min(name, concept_id) as description from concepts semi join used using (code) group by code
-),
-above as (
-    select code, list_sort(list(ancestor)) as ancestors, list_sort(list(ancestor) filter (parent)) as parent_codes
-    from (select code, ancestor, bool_or(parent) as parent from ancestors where ancestor <> code group by all)
-    group by code
-)
-select code, description, coalesce(parent_codes, []) as parent_codes, coalesce(ancestors, []) as ancestors, domain,
-       patients, events
-from used join domains using (code) left join names using (code) left join above using (code) order by code
 """
 
 
@@ -142,15 +124,16 @@ class StoreWriter:
         """Write all files, and return the facts in the manifest."""
         for folder in ("data", "metadata"):
             (self._draft.result / folder).mkdir()
-        kinds = self._add_person_events(records.kinds)
+        kinds = self._add_person_events(respelled_kinds(records.kinds))
         summaries = self._write_shards(kinds)
-        self.notes.finish()
+        self.notes.finish(self.database)
         self.database.register("kinds", kinds)
         self.database.register("counts", pa.concat_tables(summary.counts for summary in summaries))
         self.database.register("contacts", pa.concat_tables(summary.contacts for summary in summaries))
         self.database.execute("create table subjects as from people left join contacts using (subject_id)")
         periods, ends_at_last_contact = observation_periods(self.database, records.periods)
         self.database.register("given_mappings", records.mappings).register("given_cohorts", records.cohorts)
+        make_code_tables(self.database, records.kinds)
         self._write_metadata(source)
         write_json(self._draft.result / schema.LEDGER_FILE, records.ledger)
         facts = {
@@ -199,7 +182,6 @@ class StoreWriter:
             return list(threads.map(write, range(self._shards)))
 
     def _write_metadata(self, source: str) -> None:
-        self.database.execute(f"create table codes as {_CODES}")
         meds_split = " ".join(f"when '{ours}' then '{theirs}'" for ours, theirs in schema.MEDS_SPLITS.items())
         meds_columns = pa.schema(map(schema.SUBJECTS.field, ("subject_id", "split")))
         for file, columns, query in (
@@ -207,8 +189,8 @@ class StoreWriter:
             (schema.SPLITS_FILE, meds_columns, f"select subject_id, case split {meds_split} end as split from people"),
             (schema.PERIODS_FILE, schema.PERIODS, "from periods"),
             (schema.CODES_FILE, schema.CODES, "from codes"),
-            (schema.CONCEPTS_FILE, schema.CONCEPTS, "from concepts"),
-            (schema.MAPPINGS_FILE, schema.MAPPINGS, "from given_mappings order by all"),
+            (schema.CONCEPTS_FILE, schema.CONCEPTS, "from store_concepts"),
+            (schema.MAPPINGS_FILE, schema.MAPPINGS, "from store_mappings order by all"),
             (schema.COHORTS_FILE, schema.COHORTS, "from given_cohorts order by all"),
         ):
             with pq.ParquetWriter(self._draft.result / file, columns) as parquet:
@@ -221,9 +203,11 @@ class StoreWriter:
         """Sums of hashes, which depend neither on the order of rows nor on the number of shards."""
         sums = self.database.sql(
             """select (select sum(hash(source_id)) from subjects), (select sum(hash(*columns(*))) from periods),
-                      (select sum(hash(code, ancestors)) from codes), (select sum(hash(*columns(*))) from given_cohorts)"""
+                      (select sum(hash(code, ancestors)) from codes),
+                      (select sum(hash(*columns(*))) from given_cohorts)"""
         ).fetchall()
-        return hashlib.sha256(str([sum(summary.digest for summary in summaries), sums]).encode()).hexdigest()[:16]
+        content = [sum(summary.digest for summary in summaries), self.notes.digest, sums]
+        return hashlib.sha256(str(content).encode()).hexdigest()[:16]
 
 
 def _subject_ids(database: duckdb.DuckDBPyConnection, source_ids: pa.ChunkedArray) -> tuple[bool, pa.Array]:
