@@ -102,7 +102,7 @@ class EventReader:
             self._progress.advance(size)
         account.require_readable()
         repeats = _repeats(events.cells, row_ids[1:])
-        account.withdraw(ledger.REPEAT, len(repeats))
+        account.withdraw(ledger.REPEAT, len(repeats), np.sort(repeats)[: ledger.EXAMPLES].tolist())
         self._writer.drop(repeats + self._first_position)
         self._first_position += sum(map(len, row_ids))
 
@@ -145,9 +145,9 @@ def _repeats(cells: Cells, row_ids: list[np.ndarray]) -> np.ndarray:
     if not len(repeated):
         return np.zeros(0, np.int64)
     query = f"select position, row_id, {cells.row_digest()} as digest from batch"
-    suspects = []
-    for batch, batch_ids in zip(cells.table.batches(cells.used, again=True), row_ids, strict=True):
-        batch = batch.append_column("row_id", pa.array(batch_ids))
+    suspects, ids = [], np.concatenate(row_ids)
+    for batch in cells.table.batches(cells.used, again=True):
+        batch = batch.append_column("row_id", pa.array(ids[batch["position"].to_numpy()]))
         batch = batch.filter(pc.is_in(batch["row_id"], repeated))
         suspects.append(cells.database.register("batch", batch).sql(query).to_arrow_table())
     return (

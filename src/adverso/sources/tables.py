@@ -1,231 +1,177 @@
-"""The one reader of table files: delimited text, gzipped or not, and Parquet, as batches of rows."""
+"""The one reader of tables: text, workbooks, JSON Lines, Parquet and queries, as batches of rows."""
 
-import csv
-import re
-from abc import ABC, abstractmethod
+import filecmp
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing
 from pathlib import Path
-from typing import Literal
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv as arrow_csv
-import pyarrow.parquet as pq
 
 from adverso.errors import AdversoError
-from adverso.settings import Settings
-from adverso.sources.ledger import EMPTY, RAGGED, Account
+from adverso.sources.files.delimited import DelimitedPart
+from adverso.sources.files.find import find_tables
+from adverso.sources.files.header import Expected
+from adverso.sources.files.json_lines import JsonLinesPart
+from adverso.sources.files.names import JSON_LINES, WORKBOOKS, counter, kind, table_name
+from adverso.sources.files.part import HEAD_ROWS, Part, Skipped, TypedPart, column_name, explained, parquet_part
+from adverso.sources.files.workbook import SheetPart
+from adverso.sources.ledger import Account
+from adverso.sources.reading import NULL_WORDS, Reading
 
-NULL_WORDS = ("NULL", "null", "Null", "\\N", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NaT", "None", "<NA>", "-", ".")
-BATCH_ROWS = 500_000
+__all__ = ["NULL_WORDS", "Reading", "Table", "column_name", "find_tables", "open_table", "stream_table", "table_name"]
 
-_ENDINGS = re.compile(r"\.((csv|tsv|txt)(\.gz)?|parquet)$")
-_SEPARATORS = ",\t;|"
-_HEAD_BYTES, _HEAD_ROWS, _TITLE_LINES = 1 << 17, 1000, 50
-_GZIP_RATIO = 5
-_NEVER_TEXT = ("_id", "_date", "_datetime", "_number")
-_BAD_QUOTE = "a quotation mark is opened and not closed. Close or remove it"
+BATCH_ROWS, BATCH_BYTES = 500_000, 1 << 26
 
-
-class Reading(Settings):
-    """What the user has said about how their files are written."""
-
-    encoding: str = "utf-8"
-    dates: Literal["day-first", "month-first"] | None = None
-    missing: tuple[str, ...] = ()  # more words that mean no value, in any column
-    keep_going: bool = False  # past the limit on unreadable rows
+_DEFAULTS = Reading()
 
 
-def table_name(path: Path) -> str | None:
-    """A table file's name in lower case without its ending, or None for any other file."""
-    name, found = _ENDINGS.subn("", path.name.lower())
-    return name if found and not name.startswith((".", "~$")) else None
+def open_table(
+    name: str,
+    paths: Path | Sequence[Path],
+    expected: Collection[str],
+    *,
+    reading: Reading = _DEFAULTS,
+    tabs_are_quoted: bool = True,
+    columns: Sequence[str] | Sequence[Sequence[str]] | None = None,
+    sheet: str | None = None,
+) -> "Table":
+    """Open one file, or the parts of one table, whose columns may come in any order.
+
+    The header is the row that names the most `expected` columns or, where none does, the first shaped like a header.
+    A file that has none takes its `columns` in the order given (of several orders, the one as wide as its rows), or
+    those of the first part.
+    """
+    paths = [paths] if isinstance(paths, Path) else list(paths)
+    orders: list[Any] = [] if not columns else [columns] if isinstance(columns[0], str) else list(columns)
+    parts: list[Part] = []
+    for path in paths:
+        known = Expected(expected, [*(part.head.column_names for part in parts[:1]), *orders])
+        with explained(path, reading):
+            if kind(path.parent) in WORKBOOKS and path.parent.is_file():
+                part: Part = SheetPart(path.parent, path.name, name, known, reading)
+            elif kind(path) in WORKBOOKS:
+                part = SheetPart(path, sheet, name, known, reading)
+            elif kind(path) in ("parquet", "pq"):
+                part = parquet_part(path, reading)
+            elif kind(path) in (*JSON_LINES, "json"):
+                part = JsonLinesPart(path, reading)
+            else:
+                part = DelimitedPart(path, known, reading, tabs_are_quoted)
+        if part.head.num_columns:  # Spark leaves empty parts
+            parts.append(part)
+    _refuse_copies(name, parts)
+    return Table(name, parts or [part], reading)
 
 
-def open_table(name: str, path: Path, expected: Collection[str], *, tabs_are_quoted: bool = True) -> "Table":
-    """Open a file whose header is the line that names the most `expected` columns."""
-    with _reading(path):
-        if path.suffix.lower() == ".parquet":
-            return _ParquetTable(name, path)
-        return _TextTable(name, path, expected, tabs_are_quoted)
+def stream_table(
+    name: str,
+    where: str,
+    head: pa.Table,
+    rows: int,
+    read: Callable[[list[str]], Iterable[pa.RecordBatch]],
+    *,
+    reading: Reading = _DEFAULTS,
+) -> "Table":
+    """Any stream of Arrow batches as a table. `where` names it in messages, and `rows` is an estimate.
+
+    `head` holds the first thousand rows or so. `read` takes columns as `head` spells them, and gives those columns of
+    all the rows. It runs in another thread, maybe more than once, and must then give the rows in the same order.
+    """
+    return Table(name, [TypedPart(Path(where), head, rows, read, reading)], reading)
 
 
-class Table(ABC):
-    """Rows under lower-case column names. `head` holds the first few, and `rows` is an estimate."""
+class Table:
+    """Rows under lower-case column names. `head` holds the first few of each part, and `rows` is an estimate."""
 
-    columns: list[str]
-    head: pa.Table
-    rows: int
-
-    def __init__(self, name: str, path: Path) -> None:
-        self.path = path
-        self.account = Account(name, path)
+    def __init__(self, name: str, parts: Sequence[Part], reading: Reading) -> None:
+        self.parts, self.reading, self.path = parts, reading, parts[0].path
+        self.account = Account(name, self.path, keep_going=reading.keep_going)
+        self.rows = sum(part.rows for part in parts)
+        self.headerless = parts[0].headerless
+        self._types = _common_types(parts)
+        self.columns = list(self._types)
+        share = max(HEAD_ROWS // len(parts), 20)
+        self.head = pa.concat_tables(self._conformed(part.head[:share], self.columns) for part in parts)
 
     def require(self, *choices: str) -> None:
-        """Stop unless the table has one of these columns."""
-        if not set(choices) & set(self.columns):
-            raise AdversoError(
-                f"{self.path}: there is no column {choices[0]}. Add it, and check that the file has a header line."
-            )
+        """Stop unless each part has one of these columns."""
+        for part in self.parts:
+            if not part.head.num_columns:
+                raise AdversoError(f"{part.path}: it is empty, without even a header. Export it again, or remove it.")
+            if not set(choices) & set(part.head.column_names):
+                raise AdversoError(
+                    f"{part.path}: there is no column {choices[0]}. Add it, and check that the file has a header line."
+                )
 
     def batches(self, columns: Collection[str], *, again: bool = False) -> Iterator[pa.Table]:
         """Those of the columns that exist, and each row's `position`. A table read `again` is not counted again."""
-        present = [column for column in self.columns if column in columns]
-        if twice := [column for column, count in Counter(present).items() if count > 1]:
-            raise AdversoError(f"{self.path}: two columns are named {twice[0]}. Remove or rename one.")
-        pieces = self._pieces(present, Account("", self.path) if again else self.account)
+        present = [column for column in self.columns if column in columns] or self.columns[:1]
         position = 0
-        with ThreadPoolExecutor(1) as reader:  # parses the next batch while the caller works on this one
-            coming = reader.submit(self._gather, pieces)
-            while (batch := coming.result()) is not None:
-                coming = reader.submit(self._gather, pieces)
-                yield batch.append_column("position", pa.array(np.arange(position, position + len(batch))))
-                position += len(batch)
+        with closing(self._pieces(present)) as pieces, ThreadPoolExecutor(1) as reader:
+            coming = reader.submit(_gather, pieces)
+            while gathered := coming.result():
+                coming = reader.submit(_gather, pieces)  # parsed while the caller works on this one
+                start, rows = position, []
+                for piece in gathered:
+                    if isinstance(piece, pa.RecordBatch):
+                        rows.append(piece)
+                        position += len(piece)
+                    elif not again and isinstance(piece, Skipped):
+                        self.account.skip(piece.reason, piece.count, piece.row)
+                    elif not again and isinstance(piece, Part):
+                        self.account.begin(piece.path, position, piece.name)
+                if position > start:
+                    batch = pa.Table.from_batches(rows)
+                    yield batch.append_column("position", pa.array(np.arange(start, position)))
 
-    def _gather(self, pieces: Iterator[pa.RecordBatch]) -> pa.Table | None:
-        gathered, rows = [], 0
-        with _reading(self.path):
-            while rows < BATCH_ROWS and (piece := next(pieces, None)) is not None:
-                gathered.append(piece)
-                rows += len(piece)
-        return pa.Table.from_batches(gathered) if gathered else None
+    def _pieces(self, columns: list[str]) -> Generator[Part | Skipped | pa.RecordBatch, None, None]:
+        for part in self.parts:
+            counts = Counter(part.head.column_names)
+            if twice := [column for column in columns if column and counts[column] > 1]:
+                raise AdversoError(f"{part.path}: two columns are named {twice[0]}. Remove or rename one.")
+            if counts:
+                yield part
+                with explained(part.path, self.reading):
+                    for piece in part.pieces([column for column in columns if counts[column]] or list(counts)[:1]):
+                        yield piece if isinstance(piece, Skipped) else self._conformed(piece, columns)
 
-    @abstractmethod
-    def _pieces(self, columns: list[str], account: Account) -> Iterator[pa.RecordBatch]: ...
-
-
-class _ParquetTable(Table):
-    def __init__(self, name: str, path: Path) -> None:
-        super().__init__(name, path)
-        with pq.ParquetFile(path) as file:
-            self._spelled = {_column_name(column): column for column in file.schema_arrow.names}
-            self.columns = [_column_name(column) for column in file.schema_arrow.names]
-            self.rows = file.metadata.num_rows
-            self.head = pa.table(_plain(next(file.iter_batches(_HEAD_ROWS), file.schema_arrow.empty_table())))
-
-    def _pieces(self, columns: list[str], account: Account) -> Iterator[pa.RecordBatch]:
-        with pq.ParquetFile(self.path, pre_buffer=False) as file:
-            yield from map(_plain, file.iter_batches(columns=[self._spelled[column] for column in columns]))
-
-
-class _TextTable(Table):
-    def __init__(self, name: str, path: Path, expected: Collection[str], tabs_are_quoted: bool) -> None:
-        super().__init__(name, path)
-        with self._open() as stream:
-            start = stream.read(_HEAD_BYTES)
-        if b"\0" in start:
-            raise AdversoError(f"{path}: this is not UTF-8 text. Save it as 'CSV UTF-8'.")
-        whole = len(start) < _HEAD_BYTES
-        lines = [line.decode("utf-8-sig", "replace") for line in start.splitlines()[: None if whole else -1]] or [""]
-        self._header_line, self._separator = max(
-            ((number, separator) for number in range(len(lines[:_TITLE_LINES])) for separator in _SEPARATORS),
-            key=lambda choice: len(set(_header(lines[choice[0]], choice[1])) & set(expected)),
-        )
-        self._quoted = self._separator != "\t" or tabs_are_quoted or '"' in lines[self._header_line]
-        self._study_head(_header(lines[self._header_line], self._separator), lines[self._header_line + 1 :])
-        size = len(start) if whole else path.stat().st_size * (_GZIP_RATIO if self._gzipped else 1)
-        self.rows = len(lines) * size // max(len(start), 1)
-
-    @property
-    def _gzipped(self) -> bool:
-        return self.path.suffix.lower() == ".gz"
-
-    def _open(self) -> pa.NativeFile:
-        return pa.input_stream(self.path, compression="gzip" if self._gzipped else None)
-
-    def _study_head(self, header: list[str], lines: list[str]) -> None:
-        """Learn how wide the rows are, and which words stand for nothing in this file."""
-        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if self._quoted else csv.QUOTE_NONE
-        rows = [row for row in csv.reader(lines[:_HEAD_ROWS], delimiter=self._separator, quoting=quoting) if any(row)]
-        self._empty = not rows and len(lines) < _HEAD_ROWS
-        while header and not header[-1]:
-            header.pop()
-        self.columns = header
-        widths = Counter(len(row) for row in rows if len(row) >= len(header) and not any(row[len(header) :]))
-        self._width = max(widths, key=widths.__getitem__, default=len(header))
-        rows = [row for row in rows if len(row) == self._width]
-        cells = {column: [row[index] for row in rows] for index, column in enumerate(header)}
-        # NA is sodium, unless the file also has it where no text belongs.
-        words = {cell for column in cells if column.endswith(_NEVER_TEXT) for cell in cells[column]}
-        self._nulls = ["", *words.intersection(NULL_WORDS)]
-        self.head = pa.table({column: pa.array(cells[column], pa.string()) for column in cells})
-
-    def _pieces(self, columns: list[str], account: Account) -> Iterator[pa.RecordBatch]:
-        if self._empty:
-            return
-        names = [str(index) for index in range(self._width)]
-        wanted = [names[self.columns.index(column)] for column in columns]
-        surplus = names[len(self.columns) :]
-        parsed = list(dict.fromkeys([*wanted, *surplus, names[-1]]))
-        with self._open() as stream:
-            for piece in arrow_csv.open_csv(
-                stream,
-                arrow_csv.ReadOptions(use_threads=False, skip_rows=self._header_line + 1, column_names=names),
-                arrow_csv.ParseOptions(
-                    delimiter=self._separator,
-                    quote_char='"' if self._quoted else False,
-                    newlines_in_values=self._quoted,
-                    invalid_row_handler=lambda row: self._skip(row, account),
-                ),
-                arrow_csv.ConvertOptions(
-                    include_columns=parsed,
-                    column_types=dict.fromkeys(parsed, pa.string()),
-                    null_values=self._nulls,
-                    strings_can_be_null=True,
-                ),
-            ):
-                self._refuse_swallowed_rows(piece.columns)
-                for name in surplus:
-                    account.set_aside += {RAGGED: len(piece) - piece[name].null_count}
-                    account.first_rows.setdefault(RAGGED, _HEAD_ROWS)
-                    piece = piece.filter(pc.is_null(piece[name]))
-                yield piece.select(wanted).rename_columns(columns)
-
-    def _skip(self, row: arrow_csv.InvalidRow, account: Account) -> str:
-        reason = RAGGED if row.text.strip(f' "{self._separator}') else EMPTY
-        account.put_aside(reason, len(row.text.splitlines()), row.number - self._header_line - 1)
-        return "skip"
-
-    def _refuse_swallowed_rows(self, columns: Sequence[pa.Array]) -> None:
-        """A stray quotation mark can put many rows into one cell, and still leave a row of the right width."""
-        for column in columns:
-            text = column.buffers()[2]
-            if text and b"\n" in text.to_pybytes():
-                broken = column.filter(pc.match_substring(column, "\n"))
-                if (pc.max(pc.count_substring(broken, self._separator)).as_py() or 0) >= self._width - 1:
-                    raise AdversoError(f"{self.path}: {_BAD_QUOTE}.")
+    def _conformed(self, rows: pa.RecordBatch | pa.Table, columns: list[str]) -> pa.RecordBatch | pa.Table:
+        given = dict(zip(rows.schema.names, rows.columns, strict=True))
+        cells = [given[name] if name in given else pa.nulls(len(rows)) for name in columns]
+        types = map(self._types.get, columns)
+        cast = [each if each.type == type else each.cast(type) for each, type in zip(cells, types, strict=True)]
+        return type(rows).from_arrays(cast, names=columns)
 
 
-def _column_name(spelled: str) -> str:
-    return "_".join(spelled.strip(" \"'").lower().replace("-", " ").split())
+def _gather(pieces: Iterator[Part | Skipped | pa.RecordBatch]) -> list[Part | Skipped | pa.RecordBatch]:
+    gathered, rows, size = [], 0, 0
+    while rows < BATCH_ROWS and size < BATCH_BYTES and (piece := next(pieces, None)) is not None:
+        gathered.append(piece)
+        if isinstance(piece, pa.RecordBatch):
+            rows, size = rows + len(piece), size + piece.nbytes
+    return gathered
 
 
-def _header(line: str, separator: str) -> list[str]:
-    return [_column_name(cell) for cell in next(csv.reader([line], delimiter=separator), [])]
+def _common_types(parts: Sequence[Part]) -> dict[str, pa.DataType]:
+    """Each column's type. It is text where the parts disagree."""
+    types: dict[str, set[pa.DataType]] = {}
+    for part in parts:
+        for field in part.head.schema:
+            types.setdefault(field.name, set()).update({field.type} - {pa.null()})
+    return {name: found.pop() if len(found) == 1 else pa.string() for name, found in types.items()}
 
 
-def _plain(batch: pa.RecordBatch) -> pa.RecordBatch:
-    """Parquet's columns under our names, with the wall clock of times that have a zone."""
-    columns = [pc.local_timestamp(each) if getattr(each.type, "tz", None) else each for each in batch.columns]
-    return type(batch).from_arrays(columns, names=[_column_name(name) for name in batch.schema.names])
-
-
-@contextmanager
-def _reading(path: Path) -> Iterator[None]:
-    """Arrow's messages quote the row, which is patient data, so they are neither repeated nor chained."""
-    try:
-        yield
-    except (pa.ArrowInvalid, OSError, csv.Error) as error:
-        if isinstance(error, OSError) and error.errno:
-            cause = "it can't be opened. Check the path and its permissions"
-        elif "invalid UTF8" in str(error):
-            cause = "this is not UTF-8 text. Save it as 'CSV UTF-8'"
-        elif isinstance(error, csv.Error) or re.search("straddl|out of sync", str(error)):
-            cause = _BAD_QUOTE
-        else:
-            cause = "the file is cut short or damaged, or not what its ending says. Copy or export it again"
-        raise AdversoError(f"{path}: {cause}.") from None
+def _refuse_copies(name: str, parts: Sequence[Part]) -> None:
+    """The same table in two formats, or the same file under two names, would be counted twice."""
+    seen: dict[object, Path] = {}
+    for part in parts:
+        if len(part.head) and (path := part.path).is_file():
+            namesake = seen.setdefault((path.parent, table_name(path) or path.name, counter(path)), path)
+            twin = seen.setdefault((path.stat().st_size, str(part.head[:1].to_pylist())), path)
+            if namesake != path or (twin != path and len(part.head) > 1 and filecmp.cmp(twin, path, shallow=False)):
+                other = twin if namesake == path else namesake
+                raise AdversoError(f"{other} and {path.name} could both be the {name} table. Move one of them away.")

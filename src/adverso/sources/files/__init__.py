@@ -1,0 +1,1 @@
+"""Table files: how they are found, unpacked and parsed. `sources.tables` is the way in."""

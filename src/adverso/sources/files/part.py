@@ -1,0 +1,135 @@
+"""One file, sheet or query: a whole table, or a part of one."""
+
+import csv
+import lzma
+import re
+import zipfile
+import zlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from adverso.errors import AdversoError
+from adverso.sources.reading import Reading
+
+HEAD_ROWS = 1000
+BAD_QUOTE = "a quotation mark is opened and not closed, or a row is over 1 MB. Close or remove the mark"
+DAMAGED = "the file is cut short or damaged, or not what its ending says. Copy or export it again"
+BAD_ENCODING = (
+    "this is not {} text. Name its encoding with --encoding (Windows often writes cp1252), or save it as 'CSV UTF-8'"
+)
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A row that is not handed on. It counts from 1 under the header, and may have swallowed others."""
+
+    row: int
+    reason: str
+    count: int = 1
+
+
+class Part(ABC):
+    """`head` holds the first few rows under all the columns, and `rows` is an estimate."""
+
+    path: Path
+    head: pa.Table
+    rows: int
+    headerless = False
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    @abstractmethod
+    def pieces(self, columns: list[str]) -> Iterator[pa.RecordBatch | Skipped]:
+        """The rows in order, the same ones whichever columns are asked for."""
+
+
+class TypedPart(Part):
+    """Rows from a source whose columns have types. `read` takes columns as the source spells them."""
+
+    def __init__(
+        self,
+        path: Path,
+        head: pa.Table,
+        rows: int,
+        read: Callable[[list[str]], Iterable[pa.RecordBatch]],
+        reading: Reading,
+    ) -> None:
+        self.path, self.rows, self._read, self._missing = path, rows, read, reading.missing
+        self._spelled = {column_name(name): name for name in head.column_names}
+        self._zones = {
+            name: reading.timezone
+            for name, column in zip(head.column_names, head.columns, strict=True)
+            if reading.timezone and getattr(column.type, "tz", None) and not _only_midnights(column)
+        }
+        self.head = self._plain(head)
+
+    def pieces(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
+        return map(self._plain, self._read([self._spelled[column] for column in columns]))
+
+    def _plain(self, rows: pa.RecordBatch | pa.Table) -> pa.RecordBatch | pa.Table:
+        """The columns under our names, with the wall clock of times that have a zone."""
+        columns = []
+        for name, column in zip(rows.schema.names, rows.columns, strict=True):
+            if pa.types.is_dictionary(column.type):
+                column = column.cast(column.type.value_type)
+            if zone := getattr(column.type, "tz", None):
+                column = pc.local_timestamp(column.cast(pa.timestamp(column.type.unit, self._zones.get(name, zone))))
+            columns.append(without(column, self._missing))
+        return type(rows).from_arrays(columns, names=list(map(column_name, rows.schema.names)))
+
+
+def parquet_part(path: Path, reading: Reading) -> Part:
+    def read(columns: list[str]) -> Iterator[pa.RecordBatch]:
+        with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+            yield from file.iter_batches(1 << 14, columns=columns)
+
+    with pq.ParquetFile(path, pre_buffer=False, buffer_size=1 << 20) as file:
+        head = pa.table(next(file.iter_batches(HEAD_ROWS), file.schema_arrow.empty_table()))
+        return TypedPart(path, head, file.metadata.num_rows, read, reading)
+
+
+def _only_midnights(times: pa.ChunkedArray) -> bool:
+    clock = pc.local_timestamp(times)
+    return bool(pc.all(pc.equal(clock, pc.floor_temporal(clock, unit="day"))).as_py())
+
+
+def column_name(spelled: str) -> str:
+    return "_".join(spelled.replace("\ufeff", "").replace('"', "").strip(" '").lower().replace("-", " ").split())
+
+
+def without(column: pa.Array, words: Sequence[str]) -> pa.Array:
+    """A column with null in place of these words, or of the numbers or dates that they spell."""
+    values = []
+    for word in words:
+        with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            values.append(pa.array([word]).cast(column.type))
+    if not values:
+        return column
+    return pc.if_else(pc.is_in(column, pa.concat_arrays(values)), pa.scalar(None, column.type), column)
+
+
+@contextmanager
+def explained(path: Path, reading: Reading) -> Iterator[None]:
+    """Arrow's messages quote the row, which is patient data, so they are neither repeated nor chained."""
+    damage = (pa.ArrowInvalid, OSError, EOFError, zipfile.BadZipFile, zlib.error, lzma.LZMAError)
+    try:
+        yield
+    except (*damage, csv.Error, UnicodeError) as error:
+        if isinstance(error, OSError) and error.errno:
+            cause = "it can't be opened. Check the path and its permissions"
+        elif isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
+            cause = BAD_ENCODING.format(reading.encoding.upper())
+        elif isinstance(error, csv.Error) or re.search("straddl|out of sync", str(error)):
+            cause = BAD_QUOTE
+        else:
+            cause = DAMAGED
+        raise AdversoError(f"{path}: {cause}.") from None
