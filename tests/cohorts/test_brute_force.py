@@ -155,7 +155,7 @@ def test_the_cohort_matches_brute_force(hospital, keys):
         rows = [(subject, day(time), fate(patient, keys, time, free)) for time, free in orders(patient, keys)]
         expected += rows or [(subject, None, "route" if exposed else "exposure")]
     study = load_study(STUDY | keys)
-    cohort = Question.of(study, store).cohort(study).build(store)
+    cohort = study.cohort(store, Question.of(study, store))
     built = [(c["subject_id"], c["prediction_time"], c["step"] or c["label"]) for c in cohort.candidates.to_pylist()]
     assert built == expected
     attrition = cohort.attrition()

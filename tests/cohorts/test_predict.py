@@ -55,7 +55,7 @@ def store(tmp_path_factory):
 
 def fates(store, **keys):
     study = load_study(STUDY | keys)
-    lines = Question.of(study, store).cohort(study).build(store).candidates.to_pylist()
+    lines = study.cohort(store, Question.of(study, store)).candidates.to_pylist()
     return [line["step"] or line["label"] for line in lines]
 
 

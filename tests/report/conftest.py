@@ -45,6 +45,7 @@ def _results(*, rows=3000, signal=1.0, shift=0.0, stretch=1.0, lost=0.0, base=-2
             "exposure": [{"code": "RxNorm/140587", "name": "celecoxib", "patients": rows}],
             "outcome": [{"code": "SNOMED/74474003", "name": "Gastrointestinal hemorrhage", "patients": cases}],
         },
+        "weighted": bool(lost),
         "warnings": [],
         "characteristics": characteristics({"Age in years": 60 + 10 * score, "Female": noise > 0}, labels),
     }

@@ -126,7 +126,7 @@ def test_a_learning_curve_has_the_sizes_asked_for(store, tmp_path):
 
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_every_template_loads(name):
-    assert load_variations(yaml.safe_load(adverso.new(name)))[0].study.kind == "predict"
+    assert load_variations(yaml.safe_load(adverso.new(name)))[0].study.kind == yaml.safe_load(adverso.new(name))["kind"]
 
 
 def test_both_arms_of_the_domain_ablation_predict_over_the_whole_vocabulary():

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 import adverso
-from adverso.runs.study import Study
+from adverso.runs.kinds.predict import PredictStudy
 from adverso.runs.templates import TEMPLATES
 from adverso.runs.variations import load_study
 
@@ -42,7 +42,7 @@ def test_the_generic_template_runs_as_it_stands(hospital, tmp_path):
 
 def test_the_generic_template_shows_every_key_and_each_can_be_switched_on():
     keys = yaml.safe_load(re.sub(r"^# (?= *[a-z_]+:)", "", adverso.new("predict"), flags=re.MULTILINE))
-    assert set(keys) == {*Study.model_fields, "variations"}
+    assert set(keys) == {*PredictStudy.model_fields, "variations"}
     assert load_study(keys).washout_days == 365
 
 

@@ -41,9 +41,9 @@ def new(result: Result) -> None:
 
 
 def cohort(result: Result) -> None:
-    typer.echo(f"{result['outcome']} after {result['exposure']}")
+    typer.echo(_printable(result["task"]))
     _table(result["attrition"], ["description", "patients", "rows", "cases", "patients_removed", "cases_removed"])
-    for role, matched in result["matched"].items():
+    for role, matched in result.get("matched", {}).items():
         _table([{role: line["name"], **line} for line in matched], [role, "code", "patients"])
     _notes(result["warnings"])
     typer.echo(f"\n{result['rows']:,} rows, {result['cases']:,} cases, {result['lost']:,} lost to follow-up")

@@ -151,9 +151,19 @@ def run(study: Study, data: Data, out: OutFolder, force: Force = False, as_json:
 
 
 @app.command()
-def score(run: Run, data: Data, out: OutFile, at: At = None, assume: Assume = None, as_json: Json = False) -> None:
+def score(
+    run: Run,
+    data: Data,
+    out: OutFile,
+    at: At = None,
+    assume: Assume = None,
+    rows: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Prediction times, in a table like a study's labels.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
     """Give each eligible patient's risk."""
-    _show(adverso.score(run, data, out, at=at, assume=assume), display.score, as_json)
+    _show(adverso.score(run, data, out, at=at, assume=assume, rows=rows), display.score, as_json)
 
 
 @app.command()
@@ -180,13 +190,16 @@ def validate(
     adapt: Annotated[
         list[str] | None, typer.Option(help="none, recalibrate, finetune or local. Repeat it to compare several.")
     ] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="This store's labels, for a study with labels.")
+    ] = None,
     since: Annotated[str | None, typer.Option(metavar="DATE", help="Leave out earlier predictions.")] = None,
     evaluation: Annotated[str | None, typer.Option(help="holdout or cross_validation, when adapting.")] = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Test a run at another site or in later years, as it is or adapted."""
-    given = _given(adapt=adapt or None, since=since, evaluation=evaluation)
+    given = _given(adapt=adapt or None, labels=labels, since=since, evaluation=evaluation)
     _show(adverso.validate(run, data, out, force=force, **given), display.run, as_json)
 
 

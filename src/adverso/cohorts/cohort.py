@@ -1,5 +1,6 @@
 """What every kind of study yields: its rows, and an account of everyone who is not among them."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -20,12 +21,19 @@ class Cohort:
 
     candidates: pa.Table
     steps: Mapping[str, str]
+    warnings: tuple[str, ...] = ()
+    has_own_split: bool = False  # the user gave each row's `split`
 
     @cached_property
     def rows(self) -> pa.Table:
         """The candidates that stay, numbered by `row`."""
         kept = self.candidates.filter(pc.field("step").is_null()).drop_columns(["step", "has_outcome"])
         return kept.add_column(0, "row", pa.array(np.arange(kept.num_rows, dtype=np.int64)))
+
+    def ordered(self) -> Counter[str]:
+        """How many patients were indexed on each product."""
+        codes = self.rows["ordered_codes"].combine_chunks()
+        return patients_by_code(self.rows["subject_id"].take(pc.list_parent_indices(codes)), pc.list_flatten(codes))
 
     def left_out(self) -> pa.Table:
         """Each candidate that does not stay, with the reason in words."""
@@ -48,6 +56,12 @@ class Cohort:
     def emptied_by(self) -> str | None:
         """The description of the step after which nobody remains."""
         return next((line["description"] for line in self.attrition() if not line["patients"]), None)
+
+
+def patients_by_code(subject_ids: pa.ChunkedArray, codes: pa.Array) -> Counter[str]:
+    pairs = pa.table({"subject_id": subject_ids, "code": codes}).drop_null()
+    counts = pairs.group_by("code").aggregate([("subject_id", "count_distinct")]).sort_by("code")
+    return Counter(dict(zip(counts["code"].to_pylist(), counts["subject_id_count_distinct"].to_pylist(), strict=True)))
 
 
 def _remains(candidates: pa.Table) -> dict[str, Any]:

@@ -38,10 +38,12 @@ class Calibration:
         risk = np.clip(np.average(cases, weights=weights), half_a_row, 1 - half_a_row)
         return cls(slope, _shift(slope * logits, weights, risk))
 
-    def with_mean(self, probabilities: np.ndarray, mean_risk: float) -> "Calibration":
+    def with_mean(
+        self, probabilities: np.ndarray, mean_risk: float, weights: np.ndarray | None = None
+    ) -> "Calibration":
         """The same slope, with the intercept at which these probabilities average `mean_risk` once calibrated."""
         logits = self.slope * logit(probabilities)
-        return replace(self, intercept=_shift(logits, np.ones(len(logits)), mean_risk))
+        return replace(self, intercept=_shift(logits, np.ones(len(logits)) if weights is None else weights, mean_risk))
 
     def then(self, second: "Calibration") -> "Calibration":
         """Both calibrations as one."""

@@ -74,6 +74,15 @@ def is_followed(labels: np.ndarray, weights: np.ndarray | None = None) -> np.nda
     return known if weights is None else known & (np.asarray(weights) > 0)
 
 
+def alert_weights(labels: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
+    """Every row can raise an alert. Where some are lost, weights make up for them; otherwise they undo a sampling."""
+    return (
+        np.ones(len(labels))
+        if weights is None or not is_followed(labels, weights).all()
+        else np.asarray(weights, float)
+    )
+
+
 def followed(
     labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -10,7 +10,16 @@ from adverso.evaluation import curves, delong
 from adverso.evaluation.accuracy import auprc
 from adverso.evaluation.bootstrap import Bootstrap
 from adverso.evaluation.calibration import calibration_intercept, calibration_slope, logit
-from adverso.evaluation.estimates import Estimate, followed, holm, is_followed, patient_numbers, proportion, undefined
+from adverso.evaluation.estimates import (
+    Estimate,
+    alert_weights,
+    followed,
+    holm,
+    is_followed,
+    patient_numbers,
+    proportion,
+    undefined,
+)
 from adverso.evaluation.ranking import Ranking
 
 MEASURES = (
@@ -45,7 +54,7 @@ def evaluate(
     """
     flagged = np.asarray(flagged, bool)
     everyone = patient_numbers(groups, len(flagged))
-    known = is_followed(labels, weights)
+    known, alerting = is_followed(labels, weights), alert_weights(labels, weights)
     cases, probabilities, weights = followed(labels, probabilities, weights)
     patients = everyone[known]
     reason = delong.why_undefined(cases, patients)
@@ -53,7 +62,7 @@ def evaluate(
     result |= {measure: undefined(reason or "") for measure in MEASURES}
     result["curves"] = dict.fromkeys(("roc", "precision_recall", "calibration", "net_benefit"))
     if len(known):
-        rate = proportion(flagged, np.ones(len(flagged)), everyone)
+        rate = proportion(flagged, alerting, everyone)
         result["alerts_per_1000"] = {key: 1000 * share for key, share in rate.items()}
     if not len(cases):
         return result

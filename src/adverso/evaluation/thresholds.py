@@ -21,10 +21,11 @@ def youden(labels: np.ndarray, scores: np.ndarray, weights: np.ndarray | None = 
     return float(ranking.thresholds[np.argmax(index >= index.max() - 1e-12)])
 
 
-def for_alert_rate(scores: np.ndarray, per_1000: float) -> float:
+def for_alert_rate(scores: np.ndarray, per_1000: float, weights: np.ndarray | None = None) -> float:
     """The lowest observed score that flags at most `per_1000` of every 1,000 rows; above them all if none does."""
     ranking = Ranking(scores)
-    allowed = ranking.thresholds[ranking.down_to() * 1000 <= per_1000 * len(scores)]
+    flagged = ranking.down_to(weights)
+    allowed = ranking.thresholds[flagged * 1000 <= per_1000 * flagged[-1]]
     if len(allowed):
         return float(allowed[-1])
     # One step in float32, which survives comparison with risks of either width.

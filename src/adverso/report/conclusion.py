@@ -76,7 +76,11 @@ def _who(results: Results) -> list[str]:
         return [f"Of {frame.who}, fewer than {FEWEST} had {frame.outcome}."]
     if splits_small(cohort["cases"], cohort["rows"] - cohort["lost"]):
         return [f"Of {frame.who}, fewer than {FEWEST} are known not to have had {frame.outcome}."]
-    allowance = " once loss to follow-up is allowed for" if cohort["lost"] else ""
+    allowance = (
+        " once loss to follow-up is allowed for"
+        if cohort["lost"]
+        else " with the sampling weights" * cohort["weighted"]
+    )
     risk = "" if cohort["risk"] is None else f": a risk of {percent(cohort['risk'])}{allowance}"
     return [f"Of {frame.who}, {count(cohort['cases'])} had {frame.outcome}{risk}."]
 
@@ -188,6 +192,8 @@ def _relies_on(results: Results) -> list[str]:
 
 def _follow_up(results: Results) -> list[str]:
     cohort = results["cohort"]
+    if "deaths" not in cohort:  # labels that need no follow-up
+        return []
     sentences = ["Nobody was lost to follow-up."]
     if cohort["lost"]:
         share = "" if is_small(cohort["lost"]) else f" ({percent(cohort['lost'] / cohort['rows'])})"

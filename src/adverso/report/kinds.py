@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from adverso.report.wording import Results, capital, counted, row_noun
 
@@ -19,21 +20,27 @@ class Framing:
     outcome: str  # follows "had"
     inputs: str  # a sentence on what the models saw
     meaning: str  # a sentence on what a risk says, and what it does not
+    cases: str  # a sentence on who counts as a case
     flaw: str = ""  # of the design itself
 
 
 def framing(results: Results) -> Framing:
-    return _KINDS.get(results["kind"], _any_kind)(results)
+    return _KINDS[results["kind"]](results)
 
 
-def _any_kind(results: Results) -> Framing:
+def _labelled(results: Results) -> Framing:
+    cohort, study = results["cohort"], results["study"]
+    who = f"{counted(cohort['patients'], 'patient')} with labels"
+    label = f"the label “{study['positive']}”" if study["positive"] else "a positive label"
     return Framing(
-        "Adverse drug events",
-        results["study"].get("title") or capital(results["kind"]),
-        counted(results["cohort"]["rows"], row_noun(results)),
-        "the outcome",
-        "The models saw only what was known at the time of each prediction.",
-        "They show association, and not cause.",
+        "Prediction of your own labels",
+        study["title"] or f"The labels in {PurePath(study['labels']).name}",
+        who if row_noun(results) == "patient" else f"{counted(cohort['rows'], 'episode')} of {who}",
+        label,
+        "The models saw only what was known at each row's prediction time.",
+        "They show association and not cause, and are no better than the labels.",
+        f"A case has {label}."
+        + (" The labels carry sampling weights, which this table ignores." if cohort["weighted"] else ""),
     )
 
 
@@ -52,8 +59,10 @@ def _predict(results: Results) -> Framing:
         if published
         else "The models saw only what was known when the drug was ordered.",
         "They say who is at risk after the drug, and not that the drug caused the outcome.",
+        "A case had the outcome inside the risk window. A non-case was followed to its end, or died inside it, "
+        "without the outcome.",
         LEAKS if published else "",
     )
 
 
-_KINDS: dict[str, Callable[[Results], Framing]] = {"predict": _predict}
+_KINDS: dict[str, Callable[[Results], Framing]] = {"predict": _predict, "labelled": _labelled}

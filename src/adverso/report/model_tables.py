@@ -97,7 +97,7 @@ def fitted(results: Results) -> Table:
     rows = [
         [
             model_label(name, results),
-            "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in _flattened(model["details"])) or DASH,
+            "; ".join(f"{key.replace('_', ' ')}: {value}" for key, value in flattened(model["details"])) or DASH,
             decimal(model["validation_log_loss"], 4),
             percent(model["threshold"]),
         ]
@@ -120,7 +120,7 @@ def parts(results: Results) -> Table:
 
 def settings(results: Results) -> Table:
     used = {key: value for key, value in results["study"].items() if key != "trajectory" or key in results["models"]}
-    rows = [list(setting) for setting in _flattened(used)]
+    rows = [list(setting) for setting in flattened(used)]
     note = "Defaults are filled in. Settings that are unset or empty are not shown."
     return Table("settings", "Study settings", ["Setting", "Value"], rows, note, text_columns=2)
 
@@ -144,10 +144,10 @@ def _role(results: Results, model: str) -> str:
     return "selected" if model == results["selected"] else "" if model in contenders(results) else "comparator"
 
 
-def _flattened(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+def flattened(facts: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in facts.items():
         if isinstance(value, dict):
-            yield from _flattened(value, f"{prefix}{key}.")
+            yield from flattened(value, f"{prefix}{key}.")
         elif value is not None and value != []:
             yield f"{prefix}{key}", _plain(value)
 
@@ -156,7 +156,7 @@ def _plain(value: Any) -> str:
     if isinstance(value, list | tuple):
         return ", ".join(map(_plain, value))
     if isinstance(value, dict):
-        return f"({'; '.join(f'{key}: {text}' for key, text in _flattened(value))})"
+        return f"({'; '.join(f'{key}: {text}' for key, text in flattened(value))})"
     if isinstance(value, bool):
         return "yes" if value else "no"
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -86,7 +86,7 @@ def _methods(results: Results) -> dict[str, str]:
         "5a": f"{'Synthetic' if data['synthetic'] else 'Existing'} records, from the source “{data['source']}”.",
         "6b": f"Left out, in this order: {'; '.join(steps)}." if steps else "Nobody was left out.",
         "7": "Every row of the source was stored, or set aside with its reason in the ledger. See also “Audit”.",
-        "8a": f"A case had {frame.outcome}, by a fixed rule that is the same for every patient.",
+        "8a": f"The outcome is {frame.outcome}. {frame.cases}",
         "9a": "All codes and numeric results on record, with age and sex, less those that are rare or hidden.",
         "9b": frame.inputs,
         "11": "A code that is not on record counts as absent. In count features, a missing value is taken as typical. "
@@ -94,7 +94,7 @@ def _methods(results: Results) -> dict[str, str]:
         "12a": f"Tested on {split}, with each patient's rows kept together. {evaluation['reason']}",
         "12b": "Codes enter by look-back window and with their ancestors, and results as scaled summaries."
         + (" The transformer reads them as a sequence of tokens." if "trajectory" in results["models"] else ""),
-        "12c": f"Fitted: {listed(models)}. Selected by log loss on validation data: {model_name(results['selected'])}.",
+        "12c": f"Models: {listed(models)}. Selected by log loss on validation data: {model_name(results['selected'])}.",
         "12e": "AUROC, AUPRC, Brier score, calibration, net benefit and measures at the threshold; DeLong's test.",
         "12g": "The saved model's score, calibrated by a line on the logit scale.",
         "13": "Cases were not oversampled, and risks were calibrated on validation data.",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from adverso.report.curves import Series, curve_figures, legend_label
 from adverso.report.figures import Figure, comparator_line, draw, nth_line
-from adverso.report.model_tables import paired_tests_table
+from adverso.report.model_tables import flattened, paired_tests_table
 from adverso.report.section import Section
 from adverso.report.tables import Cell, Row, Table, estimate_cell
 from adverso.report.verdicts import SIGNIFICANT
@@ -85,7 +85,8 @@ def _learning_curve(results: Results) -> Figure:
     """A line for each model or, where more than the size varies, for each kind of variation's selected model."""
     points: dict[str, list[tuple[int, dict[str, Any]]]] = defaultdict(list)
     for arm in results["variations"]["arms"]:
-        others = [f"{key.rsplit('.')[-1]}: {value}" for key, value in arm["settings"].items() if key != _SIZE]
+        others = [f"{key.rsplit('.')[-1]}: {value}" for key, value in flattened(arm["settings"]) if key != _SIZE]
+        others = others or ["as written"] * (len(arm["settings"]) > 1)
         tested = {"; ".join(others): arm["test"]} if others else {model_label(m): t for m, t in arm["models"].items()}
         for label, test in tested.items():
             if test["auroc"]["value"] is not None:

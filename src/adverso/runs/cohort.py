@@ -21,6 +21,6 @@ def cohort(study: StudyLike, data: PathLike, out: PathLike) -> dict[str, Any]:
         population = Population(store, settings, Question.of(settings, store))
         summary, attrition = population.summary, beside(path, "attrition")
         write_tables({path: population.table(), attrition: pa.Table.from_pylist(summary["attrition"])})
-    if settings.design == "published":
+    if settings.leaks:
         summary["warnings"].append(LEAKS)
     return {"out": str(path), "attrition_file": str(attrition), **summary}

@@ -48,7 +48,7 @@ def _arm(number: int, variation: Variation, tested: Tested) -> dict[str, Any]:
         "name": variation.name,
         "folder": str(variation_folder(number)),
         "settings": variation.settings(tested.study),
-        "leaks": tested.study.design == "published",
+        "leaks": tested.study.leaks,
         "training_patients": len(np.unique(ids[training.plans[0].developed])),
         "selected": metrics["selected"],
         "test": metrics["models"][metrics["selected"]]["test"],

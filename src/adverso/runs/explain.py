@@ -38,9 +38,9 @@ def explain(
     if model and model not in choices:
         raise AdversoError(f"--model: the run has no model '{model}' to explain. {suggestion(model, choices)}")
     with open_data(data) as opened:
-        scorer = Scorer(saved, opened)
+        scorer = Scorer(run, saved, opened)
         store = scorer.store.of_patient(str(subject).strip())
-        cohort = scorer.candidates(time, assume).build(store)
+        cohort = scorer.candidates(scorer.scoring(time, assume, None), store)
         if not cohort.rows.num_rows:
             raise AdversoError(
                 f"--subject: the study leaves this patient out, at the step '{cohort.left_out()['reason'][-1]}'. "
@@ -49,7 +49,7 @@ def explain(
         latest = cohort.rows.slice(cohort.rows.num_rows - 1)
         explained = explanation(predictor.only(model or predictor.selected), scorer.records(latest, store))
         result = {
-            "task": scorer.question.task(saved.study),
+            "task": scorer.task,
             "subject_id": store.with_own_ids(latest)["subject_id"][0].as_py(),
             "synthetic": store.manifest["synthetic"],
             **explained,

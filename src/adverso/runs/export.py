@@ -24,7 +24,7 @@ def export(run: PathLike, out: PathLike, *, force: bool = False) -> dict[str, An
             )
     exported = replace(
         saved,
-        study=saved.study.model_copy(update={"encoder": None}),
+        study=saved.study.model_copy(update={"encoder": None}).with_paths(lambda path: Path(path.name)),
         question=saved.question.without(set(saved.vocabulary.rare)),
         vocabulary=saved.vocabulary.for_export(),
         seen=saved.seen[:0],

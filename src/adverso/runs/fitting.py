@@ -8,6 +8,7 @@ import numpy as np
 
 from adverso.evaluation.accuracy import log_loss
 from adverso.evaluation.calibration import Calibration
+from adverso.evaluation.estimates import alert_weights
 from adverso.evaluation.thresholds import for_alert_rate, youden
 from adverso.models.catalog import MODELS
 from adverso.models.contract import Examples, Model
@@ -128,14 +129,14 @@ class Fitting:
         """Calibrate the validation rows' scores, and set the threshold on the risks that result."""
         population, validated, developed = self.population, self.plan.validated, self.plan.developed
         labels, weights = population.labels[validated], population.weights[validated]
-        # Training and validation patients differ only by chance, and together give a far steadier overall risk.
-        overall = np.average(population.labels[developed] == 1, weights=population.weights[developed])
-        represented = population.follow_up.represented[validated]
+        # Training and validation patients who differ only by chance give a far steadier overall risk together.
+        pooled = validated if population.cohort.has_own_split else developed
+        overall = np.average(population.labels[pooled] == 1, weights=population.weights[pooled])
         line = Calibration(slope) if slope else Calibration.fit(scores, labels, weights)
-        calibration = line.with_mean(scores[represented], float(overall))
+        calibration = line.with_mean(scores, float(overall), population.follow_up.shares[validated])
         risks, rule = calibration.apply(scores), population.study.threshold
         if rule.alerts_per_1000:
-            threshold = for_alert_rate(risks, rule.alerts_per_1000)
+            threshold = for_alert_rate(risks, rule.alerts_per_1000, alert_weights(labels, weights))
         else:
             threshold = rule.risk or youden(labels, risks, weights)
         return Candidate(calibration, threshold, log_loss(labels, risks, weights), details), risks

@@ -1,5 +1,6 @@
 """The part of a run folder that scoring and validation read. It holds no patient rows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -14,9 +15,11 @@ from adverso.runs.shared import digest
 from adverso.runs.study import Study
 from adverso.runs.variations import load_study
 from adverso.runs.vocabulary import RunVocabulary
+from adverso.store.patients import shares_patients
+from adverso.store.store import Store
 
 FORMAT_VERSION = 1
-STUDY_FILE, REPORT_FILE = "study.yaml", "report.html"
+STUDY_FILE, REPORT_FILE, COHORT_FILE = "study.yaml", "report.html", "cohort.parquet"
 
 _MODELS = "models"
 _QUESTION, _VOCABULARY = f"{_MODELS}/concept_sets.json", f"{_MODELS}/vocabulary.json"
@@ -63,8 +66,12 @@ class SavedRun:
                 tuple(origin["closed_stores"]),
             )
 
+    def comes_from(self, store: Store, among: Iterable[str]) -> bool:
+        """Whether a store, or an earlier extract of it, is `among` some of `stores`."""
+        return any(each == store.id or shares_patients(store.subjects, self.stores[each]) for each in among)
+
     def require_sound_design(self, folder: PathLike) -> None:
-        if self.study.design == "published":
+        if self.study.leaks:
             raise AdversoError(
                 f"{folder}: this run has the published design, which leaks the label, so its model can't score "
                 "patients. Run the study without `design: published`."

@@ -83,11 +83,16 @@ class Planner:
         self._require_enough()
         parts = np.where(self.seen & (parts != "unused"), "train", parts)
         rows = {part: np.flatnonzero(parts == part) for part in ("train", "validation", "test")}
+        remedy = _MORE if self.most_patients else _MOVE if by_date else "Use `evaluation: cross_validation`."
+        if "validation" not in parts:  # as where the user's own split has only two parts
+            learned = self._limited(rows["train"], self.most_patients)
+            self._require(learned[~self.seen[learned]], 2 * MIN_CASES_A_PART, "the train part", remedy)
+            self._require(rows["test"], MIN_CASES_A_PART, "the test part", remedy)
+            return Plan(learned, self._inner_splits(learned, FOLDS), rows["test"])
         if self.most_patients:
             rows["validation"] = self._limited(rows["validation"], round(_VALIDATING_SHARE * self.most_patients))
             validating = len(np.unique(self.subject_ids[rows["validation"]]))
             rows["train"] = self._limited(rows["train"], self.most_patients - validating)
-        remedy = _MORE if self.most_patients else _MOVE if by_date else "Use `evaluation: cross_validation`."
         for part in rows:
             self._require(rows[part], MIN_CASES_A_PART, f"the {part} part", remedy)
         return Plan(rows["train"], [(rows["train"], rows["validation"])], rows["test"])
@@ -112,10 +117,10 @@ class Planner:
     def _limited(self, rows: np.ndarray, patients: int | None) -> np.ndarray:
         return rows[sample(self.subject_ids[rows], self.labels[rows], patients, self.seed)] if patients else rows
 
-    def _inner_splits(self, rows: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    def _inner_splits(self, rows: np.ndarray, folds: int = INNER_FOLDS) -> list[tuple[np.ndarray, np.ndarray]]:
         unseen = rows[~self.seen[rows]]
-        dealt = deal(self.subject_ids[unseen], self.labels[unseen], INNER_FOLDS, self.seed)
-        return [(np.setdiff1d(rows, unseen[dealt == fold]), unseen[dealt == fold]) for fold in range(INNER_FOLDS)]
+        dealt = deal(self.subject_ids[unseen], self.labels[unseen], folds, self.seed)
+        return [(np.setdiff1d(rows, unseen[dealt == fold]), unseen[dealt == fold]) for fold in range(folds)]
 
     def _require_enough(self) -> None:
         self._require(np.arange(len(self.seen)), MIN_CASES, "the cohort", _WIDEN)

@@ -32,6 +32,16 @@ class FollowUp:
         """The rows that the weighted ones stand for."""
         return ~self.too_recent & ~self.rarely_followed
 
+    @property
+    def shares(self) -> np.ndarray:
+        """How many patients each row stands for, whether or not its label is known."""
+        return self.weights if self.weights.all() else self.represented.astype(float)
+
+    @classmethod
+    def complete(cls, sampling_weights: np.ndarray) -> Self:
+        nobody = np.zeros(len(sampling_weights), bool)
+        return cls(sampling_weights / sampling_weights.mean() if len(nobody) else sampling_weights, nobody, nobody)
+
     @classmethod
     def of(cls, records: Records, apart: np.ndarray, last_day: int, seed: int) -> Self:
         """Capped inverse probabilities of staying in follow-up, given what was known at the order.
@@ -56,13 +66,10 @@ class FollowUp:
         labels = rows["label"].to_numpy().astype(float)
         died = rows["death_day"].fill_null(last_day + 1).to_numpy() <= last_day
         return {
-            "cases": int((labels == 1).sum()),
-            "lost": int(np.isnan(labels).sum()),
             "deaths": int((died & (labels == 0)).sum()),
             "too_recent": int(self.too_recent.sum()),
             "rarely_followed": int(self.rarely_followed.sum()),
             "cases_without_weight": int((labels[~self.represented] == 1).sum()),
-            "risk": _risk(labels == 1, self.weights),
             "risk_to_extract_date": _risk_to_extract_date(rows, last_day) if ends_at_last_contact else None,
             "largest_weight": float(self.weights.max(initial=0)),
             "capped_weights": int((self.weights >= WEIGHT_CAP).sum()),
@@ -70,7 +77,7 @@ class FollowUp:
         }
 
 
-def _risk(cases: np.ndarray, weights: np.ndarray) -> float | None:
+def weighted_risk(cases: np.ndarray, weights: np.ndarray) -> float | None:
     return float(np.average(cases, weights=weights)) if weights.any() else None
 
 
@@ -82,7 +89,7 @@ def _risk_to_extract_date(rows: pa.Table, last_day: int) -> float | None:
     settled_day = np.minimum(np.minimum(case_day, death_day), last_day)
     lost = extract_day < settled_day
     weights = censoring_weights(np.minimum(settled_day, extract_day), lost, np.zeros(len(lost)))
-    return _risk(case_day <= last_day, weights)
+    return weighted_risk(case_day <= last_day, weights)
 
 
 def _strata_for(lost: np.ndarray) -> int:

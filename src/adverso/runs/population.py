@@ -1,6 +1,5 @@
 """A study's cohort in one store, with its weights and what a reader needs to know about it."""
 
-from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cached_property
@@ -11,17 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso.cohorts.cohort import Cohort
-from adverso.cohorts.predict.settings import PredictSettings
 from adverso.errors import AdversoError
 from adverso.runs.folds import choose_method
-from adverso.runs.follow_up import FollowUp
+from adverso.runs.follow_up import FollowUp, weighted_risk
 from adverso.runs.question import Question
 from adverso.runs.records import Records
 from adverso.runs.shared import Shared, digest
 from adverso.runs.study import Study
 from adverso.store.store import Store
-
-_MATCHES_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -34,9 +30,10 @@ class Population:
 
     @cached_property
     def cohort(self) -> Cohort:
-        facts = [self.study.model_dump(include=set(PredictSettings.model_fields)), self.question]
-        builder = self.question.cohort(self.study, since=self.since)
-        return self.shared.once("cohort", facts, lambda: builder.build(self.store))
+        study, question, since = self.study, self.question, self.since
+        return self.shared.once(
+            "cohort", [study.cohort_keys, question], lambda: study.cohort(self.store, question, since)
+        )
 
     @property
     def rows(self) -> pa.Table:
@@ -61,7 +58,9 @@ class Population:
     def method(self) -> tuple[str, str]:
         """How models are evaluated on this population, and why."""
         if self.study.test_from:
-            return "holdout", f"Those first exposed from {self.study.test_from} are tested, and earlier ones train."
+            return "holdout", f"Patients who enter from {self.study.test_from} are tested, and earlier ones train."
+        if self.cohort.has_own_split and not self.study.evaluation:
+            return "holdout", "The labels give each row's part."
         return choose_method(self.study.evaluation, int((self.labels == 1).sum()))
 
     @cached_property
@@ -78,9 +77,8 @@ class Population:
     @cached_property
     def follow_up(self) -> FollowUp:
         study, apart = self.study, np.isin(self.parts, ("test", "unused")) & (self.method[0] == "holdout")
-        facts = [self.records.key, self.labels, self.rows.select(["days_followed"]), apart, study.features]
-        given = study.risk_days[1], study.seed
-        return self.shared.once("weights", [facts, given], lambda: FollowUp.of(self.records, apart, *given))
+        facts = [study.cohort_keys, self.records.key, apart, study.features]
+        return self.shared.once("weights", facts, lambda: study.follow_up(self.records, apart))
 
     @property
     def weights(self) -> np.ndarray:
@@ -96,7 +94,7 @@ class Population:
     def table(self) -> pa.Table:
         """The rows as users get them."""
         columns = {
-            "task": pa.repeat(self.question.task(self.study), self.rows.num_rows),
+            "task": pa.repeat(self.study.task(self.question), self.rows.num_rows),
             **{name: self.rows[name] for name in ("subject_id", "prediction_time", "label")},
             "weight": self.weights,
             "split": pa.array(self.parts, pa.string()),
@@ -105,53 +103,30 @@ class Population:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        last_contact = self.store.manifest["ends_at_last_contact"]
+        own = self.study.describe(self.store, self.question, self.cohort, self.follow_up)
         return {
-            "exposure": self.question.exposure.label,
-            "outcome": self.question.outcome.label,
+            "task": self.study.task(self.question),
             "rows": self.rows.num_rows,
             "patients": pc.count_distinct(self.rows["subject_id"]).as_py(),
-            **self.follow_up.facts(self.rows, self.study.risk_days[1], last_contact),
+            "cases": int((self.labels == 1).sum()),
+            "lost": int(np.isnan(self.labels).sum()),
+            "risk": weighted_risk(self.labels == 1, self.weights),
+            "weighted": bool((self.weights != 1).any()),
             "attrition": self.cohort.attrition(),
-            "matched": {
-                "exposure": self._listed(self.ordered()),
-                "outcome": self._listed(_patients_by_code(self.rows["subject_id"], self.rows["outcome_code"])),
-            },
-            "warnings": self._warnings(),
+            **own,
+            "warnings": [*self._warnings(), *self.cohort.warnings, *own.get("warnings", ())],
         }
 
-    def ordered(self) -> Counter[str]:
-        """How many patients were indexed on each product."""
-        codes = self.rows["ordered_codes"].combine_chunks()
-        return _patients_by_code(self.rows["subject_id"].take(pc.list_parent_indices(codes)), pc.list_flatten(codes))
-
-    def _listed(self, patients: Counter[str]) -> list[dict[str, Any]]:
-        return [
-            {"code": code, "name": self.store.names.get(code, code), "patients": count}
-            for code, count in patients.most_common(_MATCHES_LISTED)
-        ]
-
     def _warnings(self) -> list[str]:
-        sets = {"exposure": self.study.exposure, "outcome": self.study.outcome, "features": self.study.features.exclude}
+        study = self.study
+        sets = {key: [concepts] for key, concepts in study.concept_sets().items()}
+        sets["features"] = [study.features.exclude] if study.features.exclude else []
+        sets["points"] = study.points.concept_sets() if study.points else []
         warnings = [
             f"Nobody in the store has these concepts of '{key}': {', '.join(unused)}."
-            for key, concepts in sets.items()
-            if concepts and (unused := concepts.unused(self.store))
+            for key, listed in sets.items()
+            if (unused := [code for concepts in listed for code in concepts.unused(self.store)])
         ]
-        if self.study.points:
-            unused = [code for concepts in self.study.points.concept_sets() for code in concepts.unused(self.store)]
-            warnings += [f"Nobody in the store has these concepts of 'points': {', '.join(unused)}."] * bool(unused)
         if emptied_by := self.cohort.emptied_by():
             warnings.append(f"Nobody remains after this step: {emptied_by}.")
-        if late := int((np.isnan(self.labels) & self.rows["case_day"].is_valid().to_numpy()).sum()):
-            warnings.append(
-                f"{late} rows have the outcome in the risk window but after their observation period ended. They count "
-                "as lost to follow-up. If those patients were still observed, correct the observation periods."
-            )
         return warnings
-
-
-def _patients_by_code(subject_ids: pa.ChunkedArray, codes: pa.Array) -> Counter[str]:
-    pairs = pa.table({"subject_id": subject_ids, "code": codes}).drop_null()
-    counts = pairs.group_by("code").aggregate([("subject_id", "count_distinct")]).sort_by("code")
-    return Counter(dict(zip(counts["code"].to_pylist(), counts["subject_id_count_distinct"].to_pylist(), strict=True)))

@@ -25,7 +25,11 @@ def held_out_predictions(population: Population, plans: list[Plan], predictors: 
     cohort, holdout = population.table().drop_columns("split"), len(plans) == 1
     tables = []
     for fold, (plan, predictor) in enumerate(zip(plans, predictors, strict=True), start=1):
-        parts = {"validation": plan.validated, "test": plan.test} if holdout else {"test": plan.test}
+        parts = (
+            {"validation": plan.validated, "test": plan.test}
+            if len(plan.splits) == len(plans) == 1
+            else {"test": plan.test}
+        )
         for split, rows in parts.items():
             if len(rows):
                 risks = predictor.predict(population.records, rows)
@@ -112,7 +116,10 @@ def _selection(test: pa.Table, folds: list[Predictor], seed: int) -> dict[str, A
 
 
 def _parts(population: Population, plans: list[Plan]) -> dict[str, dict[str, int]]:
-    parts = {"train": plans[0].learned, "validation": plans[0].validated} if len(plans) == 1 else {}
+    first = plans[0]
+    parts = (
+        {"train": first.learned, "validation": np.setdiff1d(first.validated, first.learned)} if len(plans) == 1 else {}
+    )
     parts["test"] = np.concatenate([plan.test for plan in plans])
     return {
         part: {"rows": len(rows), "cases": int((population.labels[rows] == 1).sum())}

@@ -29,7 +29,11 @@ def run(study: StudyLike, data: PathLike, out: PathLike, *, force: bool = False)
     """
     variations = load_variations(study)
     studies = [variation.study for variation in variations]
-    inputs = [path for path in (data, study, *(each.encoder for each in studies)) if isinstance(path, str | Path)]
+    inputs = [
+        path
+        for path in (data, study, *(path for each in studies for path in each.paths()))
+        if isinstance(path, str | Path)
+    ]
     with open_data(data) as store:
         for variation in variations:
             _require_concepts(variation.study, store, variation.where)
@@ -87,7 +91,7 @@ def _saved(tested: Tested) -> SavedRun:
 
 
 def _require_concepts(study: Study, store: Store, where: str) -> None:
-    for key, concepts in (("exposure", study.exposure), ("outcome", study.outcome)):
+    for key, concepts in study.concept_sets().items():
         if concepts.resolve(store).codes.isdisjoint(store.names):
             listed = ", ".join(concepts.unused(store)[:10]) or "its concepts, once those excluded are taken away"
             raise AdversoError(

@@ -1,29 +1,51 @@
 """A saved run and a store, made ready for each other."""
 
 from datetime import date, datetime, time, timedelta
+from pathlib import Path
 
 import pyarrow as pa
 
-from adverso.cohorts.predict.build import PredictCohort
+from adverso.cohorts.cohort import Cohort
 from adverso.errors import AdversoError
-from adverso.runs.folder import SavedRun
+from adverso.outputs import PathLike
+from adverso.runs.folder import COHORT_FILE, SavedRun
 from adverso.runs.question import Question
 from adverso.runs.records import Records
+from adverso.runs.study import Scoring
 from adverso.store.store import Store
 
 
 class Scorer:
-    def __init__(self, saved: SavedRun, opened: Store) -> None:
-        self.saved, self.store = saved, saved.vocabulary.reopen(opened)
+    def __init__(self, run: PathLike, saved: SavedRun, opened: Store) -> None:
+        self.run, self.saved, self.store = Path(run), saved, saved.vocabulary.reopen(opened)
         self.question = saved.question.joined(Question.of(saved.study, self.store))
+        self.task = saved.study.task(self.question)
 
-    def candidates(self, at: datetime | None, assume: str | int | None) -> PredictCohort:
-        """Who can be scored. An assumed order is by default just after the records end."""
-        assumed = None
+    def scoring(self, at: datetime | None, assume: str | int | None, rows: PathLike | None) -> Scoring:
+        """An assumed order is by default just after the records end. Labelled patients keep their prediction times."""
+        study, assumed, labelled = self.saved.study, None, "labels" in self.saved.study.FILES
+        for option, unfit in (
+            ("--assume", assume is not None and "exposure" not in self.question.sets),
+            ("--rows", rows and not labelled),
+        ):
+            if unfit:
+                raise AdversoError(f"{option}: it does not apply to a study of kind '{study.kind}'. Leave it out.")
         if assume is not None:
-            assumed = self.saved.vocabulary.product_for(str(assume).strip(), self.store, self.question.exposure.codes)
+            exposure = self.question.sets["exposure"].codes
+            assumed = self.saved.vocabulary.product_for(str(assume).strip(), self.store, exposure)
             at = at or datetime.combine(self.store.extract_date + timedelta(days=1), time())
-        return self.question.cohort(self.saved.study, at, assumed)
+        own = self.run / COHORT_FILE
+        if (
+            labelled
+            and not (rows or at)
+            and own.exists()
+            and self.saved.comes_from(self.store, [*self.saved.stores][-1:])
+        ):
+            rows = own
+        return Scoring(at, assumed, Path(rows) if rows else None)
+
+    def candidates(self, scoring: Scoring, store: Store | None = None) -> Cohort:
+        return self.saved.study.candidates(store or self.store, self.question, scoring)
 
     def records(self, rows: pa.Table, store: Store | None = None) -> Records:
         """`store` is a part of the scorer's own that holds these rows' patients."""

@@ -1,21 +1,28 @@
 """The study file: each step's settings, composed and checked before any work starts."""
 
 import os
-from collections.abc import Mapping
-from datetime import date
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from datetime import date, datetime
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
+import numpy as np
 import yaml
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from adverso.cohorts.predict.settings import PredictSettings
+from adverso.cohorts.cohort import Cohort
 from adverso.errors import suggestion
 from adverso.features.points import PointsScore
 from adverso.features.settings import FeatureSettings
 from adverso.models.catalog import CHOICES
 from adverso.models.trajectory.settings import TrajectorySettings
+from adverso.runs.follow_up import FollowUp
+from adverso.runs.question import Question
+from adverso.runs.records import Records
 from adverso.settings import Settings, as_list
+from adverso.store.concept_sets import ConceptSet
+from adverso.store.store import Store
 
 
 class Threshold(Settings):
@@ -46,11 +53,24 @@ class Threshold(Settings):
         return "risk" if self.risk else "alerts_per_1000" if self.alerts_per_1000 else "youden"
 
 
-class Study(PredictSettings):
-    kind: Literal["predict"]
+class Scoring(NamedTuple):
+    """What `score` and `explain` ask beyond the study."""
+
+    at: datetime | None = None
+    assumed: str | None = None  # the code of a drug
+    listed: Path | None = None  # a table of rows
+
+
+class Study(Settings, ABC):
+    """The keys that every kind has, and what each kind must say for itself."""
+
+    FILES: ClassVar[tuple[str, ...]] = ("encoder",)  # the keys that are paths
+    DEFAULT_MODELS: ClassVar[tuple[str, ...]] = ("logistic", "boosting", "trajectory")
+
+    kind: str
     title: str | None = Field(default=None, max_length=300, coerce_numbers_to_str=True)
     features: FeatureSettings = FeatureSettings()
-    models: Annotated[tuple[str, ...], BeforeValidator(as_list)] = ("logistic", "boosting", "trajectory")
+    models: Annotated[tuple[str, ...], BeforeValidator(as_list)]
     trajectory: TrajectorySettings = TrajectorySettings()
     encoder: Path | None = None
     points: PointsScore | None = None
@@ -59,6 +79,14 @@ class Study(PredictSettings):
     training_patients: int | None = Field(default=None, ge=50, strict=True)
     threshold: Threshold = Threshold()
     importance: bool = True
+    seed: int = Field(default=0, ge=0, lt=2**31 - 100, strict=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_models(cls, given: Any) -> Any:
+        if isinstance(given, Mapping) and given.get("models") is None:
+            return {**given, "models": [*cls.DEFAULT_MODELS, *(["trajectory"] if given.get("encoder") else [])]}
+        return given
 
     @field_validator("models")
     @classmethod
@@ -79,17 +107,57 @@ class Study(PredictSettings):
     @model_validator(mode="after")
     def _splits_one_way(self) -> Self:
         if self.test_from and self.evaluation == "cross_validation":
-            raise ValueError("'test_from' holds out the later orders. Remove it, or 'evaluation'.")
+            raise ValueError("'test_from' holds out the later rows. Remove it, or 'evaluation'.")
         return self
+
+    @abstractmethod
+    def task(self, question: Question) -> str:
+        """What its outputs call the question."""
+
+    @abstractmethod
+    def cohort(self, store: Store, question: Question, since: date | None = None) -> Cohort:
+        """Its rows need `subject_id`, `prediction_time`, `ordered_codes`, `split` and `label`."""
+
+    @abstractmethod
+    def candidates(self, store: Store, question: Question, scoring: Scoring) -> Cohort:
+        """Whom a finished model can score."""
+
+    def concept_sets(self) -> dict[str, ConceptSet]:
+        """Those that define the cohort, by key. Somebody in the store must have each."""
+        return {}
+
+    def follow_up(self, records: Records, apart: np.ndarray) -> FollowUp:
+        """By default every label is known, and the rows bring their `weight`."""
+        return FollowUp.complete(records.rows["weight"].to_numpy())
+
+    def describe(self, store: Store, question: Question, cohort: Cohort, follow_up: FollowUp) -> dict[str, Any]:
+        """What the cohort's summary gains, with any `warnings`."""
+        return {}
+
+    @property
+    def leaks(self) -> bool:
+        """Whether its design gives the label away on purpose, to measure that bias."""
+        return False
+
+    @property
+    def cohort_keys(self) -> dict[str, Any]:
+        """All that decides the cohort."""
+        return self.model_dump(exclude=Study.model_fields.keys() - {"kind", "seed"})
 
     @property
     def fitted_models(self) -> tuple[str, ...]:
         """The study's models, and the comparators."""
         return (*self.models, "age_and_sex", *(["points"] if self.points else []))
 
+    def with_paths(self, change: Callable[[Path], Path | None]) -> Self:
+        return self.model_copy(update={key: change(path) for key in self.FILES if (path := getattr(self, key))})
+
+    def paths(self) -> list[Path]:
+        return [path for key in self.FILES if (path := getattr(self, key))]
+
     def found_from(self, folder: Path) -> Self:
         """With paths that no longer depend on the folder of the study file."""
-        return self.model_copy(update={"encoder": self.encoder and (folder / self.encoder).resolve()})
+        return self.with_paths(lambda path: (folder / path).resolve())
 
     def with_whole_vocabulary(self) -> Self:
         return self.model_copy(update={"trajectory": self.trajectory.model_copy(update={"whole_vocabulary": True})})
@@ -99,14 +167,16 @@ class Study(PredictSettings):
         keys = self.model_dump(mode="json")
         keys["threshold"] = self.threshold.risk or self.threshold.model_dump(exclude_none=True) or "youden"
         keys["points"] = self.points and self.points.model_dump(mode="json", exclude_unset=True)
-        return {"kind": self.kind, "title": self.title} | keys
+        own = {key: value for key, value in keys.items() if key not in Study.model_fields}
+        return {"kind": self.kind, "title": self.title} | own | keys
 
     def as_run(self, method: str, folder: Path) -> Self:
         """The study as a run in `folder` records it, from where it can be run again."""
-        encoder, folder = self.encoder, folder.resolve()
-        if encoder and encoder.anchor == folder.anchor:
-            encoder = Path(os.path.relpath(encoder, folder))
-        return self.model_copy(update={"evaluation": method, "encoder": encoder})
+        folder = folder.resolve()
+        moved = self.with_paths(
+            lambda path: Path(os.path.relpath(path, folder)) if path.anchor == folder.anchor else path
+        )
+        return moved.model_copy(update={"evaluation": method})
 
     def save(self, path: Path, **more_keys: Any) -> None:
         text = yaml.safe_dump(

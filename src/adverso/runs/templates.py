@@ -9,6 +9,7 @@ TEMPLATES = {
     "anticoagulant-bleed": "Non-traumatic intracranial haemorrhage after a first oral anticoagulant",
     "chemotherapy-fever": "Neutropenic fever after a first cycle of chemotherapy",
     "predict": "Any event after any drug, with the optional keys explained",
+    "labelled": "Your own labels, predicted from the record",
     "has-bled": "anticoagulant-bleed, with HAS-BLED as a comparator",
     "pretraining": "nsaid-ulcer, pretrained or not and with the domain embedding or not",
     "risk-windows": "nsaid-ulcer, over 2, 4, 8 and 12 weeks",

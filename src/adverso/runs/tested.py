@@ -10,7 +10,7 @@ from adverso.outputs import write_json
 from adverso.progress import log
 from adverso.report.conclusion import conclusion
 from adverso.report.page import write_report
-from adverso.runs.folder import REPORT_FILE, SavedRun
+from adverso.runs.folder import COHORT_FILE, REPORT_FILE, SavedRun
 from adverso.runs.results import held_out_predictions, results
 from adverso.runs.study import Study
 from adverso.runs.training import Training
@@ -40,7 +40,7 @@ class Tested:
         saved.save(folder)
         write_tables(
             {
-                folder / "cohort.parquet": self.training.population.table(),
+                folder / COHORT_FILE: self.training.population.table(),
                 folder / "predictions.parquet": self.predictions,
                 folder / "attrition.csv": pa.Table.from_pylist(metrics["cohort"]["attrition"]),
             }

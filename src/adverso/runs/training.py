@@ -135,12 +135,13 @@ class Training:
         """The store's training patients. No history reaches a label that the plan validates or tests on."""
         population, subjects = self.population, self.population.store.subjects
         rows, whole = population.rows, pc.field("split") == "train"
-        if self._holdout:
-            judged = rows["subject_id"].filter(np.isin(population.parts, ("validation", "test"))).combine_chunks()
-            outsiders = subjects.filter(whole & ~pc.field("subject_id").isin(judged))
+        if len(plan.splits) == 1:
+            ids, judged = rows["subject_id"].combine_chunks(), np.isin(population.parts, ("validation", "test"))
+            own, others = (pc.field("subject_id").isin(ids.filter(side)) for side in (~judged, judged))
+            outsiders = subjects.filter((whole | own) & ~others)
             test_from = population.study.test_from
             return whole_histories(outsiders, datetime.combine(test_from, time()) if test_from else None)
-        # Each of these patients may validate in some inner fold, so their history ends at their first order.
+        # Each of these patients may validate in some inner fold, so their history ends at their first prediction.
         learned = rows.take(np.setdiff1d(np.arange(len(rows)), plan.test)).select(ROWS.names)
         first_orders = learned.take(np.unique(learned["subject_id"].to_numpy(), return_index=True)[1])
         outsiders = subjects.filter(whole & ~pc.field("subject_id").isin(rows["subject_id"]))

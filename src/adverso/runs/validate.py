@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pydantic import BeforeValidator, Field
 
 from adverso.errors import AdversoError
 from adverso.outputs import PathLike, whole_folder
 from adverso.progress import log
 from adverso.runs.experiment import paired_tests, variation_folder
-from adverso.runs.folder import REPORT_FILE, SavedRun, content_digest
+from adverso.runs.folder import COHORT_FILE, REPORT_FILE, SavedRun, content_digest
 from adverso.runs.population import Population
 from adverso.runs.question import Question
 from adverso.runs.results import held_out_predictions, measures, selected_test_rows
@@ -24,7 +27,7 @@ from adverso.runs.training import Adaptation, Training
 from adverso.runs.vocabulary import RunVocabulary
 from adverso.settings import Settings, as_list
 from adverso.sources.ingest import open_data
-from adverso.store.patients import fingerprints, shares_patients, sketch
+from adverso.store.patients import fingerprints, sketch
 from adverso.store.store import Store
 
 
@@ -40,6 +43,7 @@ def validate(
     out: PathLike,
     *,
     adapt: str | Sequence[str] = "none",
+    labels: PathLike | None = None,
     since: str | date | None = None,
     evaluation: str | None = None,
     force: bool = False,
@@ -47,15 +51,17 @@ def validate(
     """Test a run's models on patients that they never saw, and write that as a run of its own.
 
     `adapt` is `none`, `recalibrate`, `finetune` or `local`, or several to compare; `out` then holds the first that
-    adapts. `since` leaves out earlier predictions. Returns what `run` does, with the key `validation`.
+    adapts. `since` leaves out earlier predictions, and `labels` replaces the study's.
+    Returns what `run` does, with the key `validation`.
     """
     options = _Options.checked({"adapt": adapt, "since": since, "evaluation": evaluation}, "validate")
     ways: list[Adaptation] = [way for way in dict.fromkeys(options.adapt) if way != "none"] or ["none"]
     saved = SavedRun.load(run, whole=True)
     with open_data(data) as opened:
         _require_open(saved, opened, run)
+        saved = _with_labels(saved, opened, run, labels)
         job = {"run": content_digest(run), "store": opened.id, **options.model_dump()}
-        with whole_folder(out, job=job, force=force, inputs=[run, data]) as draft:
+        with whole_folder(out, job=job, force=force, inputs=[run, data, *saved.study.paths()]) as draft:
             population = _population(saved, opened, options, Shared(draft.work))
             population.require_rows(str(data))
             seen = np.intersect1d(saved.seen, fingerprints(opened.subjects))
@@ -76,12 +82,27 @@ def validate(
 
 
 def _require_open(saved: SavedRun, store: Store, run: PathLike) -> None:
-    for store_id in saved.closed_stores:
-        if store_id == store.id or shares_patients(store.subjects, saved.stores[store_id]):
-            raise AdversoError(
-                f"{run}: this exported model learned from patients in '{store.manifest['source']}', and no longer "
-                "knows which, so a test here would flatter it. Validate the run that it was exported from."
-            )
+    if saved.comes_from(store, saved.closed_stores):
+        raise AdversoError(
+            f"{run}: this exported model learned from patients in '{store.manifest['source']}', and no longer "
+            "knows which, so a test here would flatter it. Validate the run that it was exported from."
+        )
+
+
+def _with_labels(saved: SavedRun, store: Store, run: PathLike, labels: PathLike | None) -> SavedRun:
+    """The study's own labels serve only where their ids can't mean other patients."""
+    if "labels" not in saved.study.FILES:
+        if labels:
+            raise AdversoError(f"--labels: a study of kind '{saved.study.kind}' finds its own labels. Leave it out.")
+        return saved
+    if labels:
+        return replace(saved, study=saved.study.model_copy(update={"labels": Path(labels).resolve()}))
+    if not saved.comes_from(store, saved.stores):
+        rows = Path(run) / COHORT_FILE
+        ids = pq.read_table(rows)["subject_id"].cast(pa.string()) if rows.exists() else None
+        if ids is None or pc.any(pc.is_in(store.subjects["source_id"], ids.combine_chunks())).as_py():
+            raise AdversoError(f"{run}: its labels are about other patients. Give this store's with --labels.")
+    return saved
 
 
 def _population(saved: SavedRun, opened: Store, options: _Options, shared: Shared) -> Population:

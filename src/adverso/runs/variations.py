@@ -11,6 +11,7 @@ from typing import Any
 
 from adverso.errors import AdversoError
 from adverso.outputs import PathLike
+from adverso.runs.kinds import study_of
 from adverso.runs.study import Study
 from adverso.yaml_files import read_yaml
 
@@ -48,7 +49,7 @@ def load_variations(study: StudyLike) -> list[Variation]:
     varied = tuple(dict.fromkeys(key for change in changes for key in change))
     places = [f"{where}, variation '{name}'" if len(changes) > 1 else where for name in names]
     studies = [
-        Study.checked(_changed(keys, change), place).found_from(folder)
+        study_of(_changed(keys, change), place).found_from(folder)
         for change, place in zip(changes, places, strict=True)
     ]
     if len({each.trajectory.domain_embedding for each in studies}) > 1:

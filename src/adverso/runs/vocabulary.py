@@ -32,12 +32,12 @@ class RunVocabulary(Settings):
         store = population.store
         common = store.codes.filter(pc.field("patients") >= MIN_PATIENTS)
         codes = {*common["code"].to_pylist(), *_common_ancestors(store)}
-        named = {code for _, each in population.question for code in (*each.included, *each.excluded)}
+        named = population.question.named
         rare, codes = named.intersection(store.names) - codes, codes | named
         concepts = store.concepts(pc.field("code").isin(pa.array(codes, pa.string())))
         ids = dict(zip(concepts["code"].to_pylist(), concepts["concept_id"].to_pylist(), strict=True))
         known = {code: ids.get(code) or concept_id_in(code) for code in sorted(codes)}
-        ordered = [code for code, patients in population.ordered().most_common() if patients >= MIN_PATIENTS]
+        ordered = [code for code, patients in population.cohort.ordered().most_common() if patients >= MIN_PATIENTS]
         ancestors = store.codes["ancestors"].take(pc.index_in(pa.array(ordered, pa.string()), store.codes["code"]))
         products = dict(zip(ordered, ancestors.to_pylist(), strict=True))
         tallies = population.records.counts

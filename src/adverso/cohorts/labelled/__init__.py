@@ -1,0 +1,1 @@
+"""Kind `labelled`: the user's own labels on any store."""

@@ -1,0 +1,93 @@
+"""A table of labels as users save it, or as MEDS does."""
+
+from contextlib import closing
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adverso.errors import AdversoError
+from adverso.sources import cells as cell_macros
+from adverso.sources import ledger
+from adverso.sources.cells import Cells
+from adverso.sources.tables import Reading, open_table
+from adverso.store import times
+from adverso.store.database import connect
+
+KEYS = ("subject_id", "note_id", "visit_id")
+
+_LABELS = ("label", "boolean_value", "integer_value", "categorical_value")
+_PARTS = {"train": "train", "training": "train", "test": "test", "held_out": "test", "holdout": "test"}
+_PARTS |= dict.fromkeys(("validation", "valid", "val", "tuning", "dev"), "validation")
+_YES = ("1", "true", "t", "yes", "y", "case", "positive")
+_NO = ("0", "false", "f", "no", "n", "control", "negative")
+
+
+def read_labels(path: Path, reading: Reading, *, needs_label: bool = True) -> tuple[str, pa.Table]:
+    """The column that says what is labelled, and rows of `key`, `prediction_time`, `label` as text, `split`, `weight`
+    and `position`. Labels decide every figure, so one row that can't be read stops the work.
+    """
+    if not path.is_file():
+        raise AdversoError(f"{path}: there is no such file of labels. Check the path.")
+    table = open_table("labels", path, (*KEYS, *_LABELS, "prediction_time", "split"), reading=reading)
+    key = _key(path, table.columns)
+    if needs_label:
+        table.require(*_LABELS)
+    label = next((column for column in _LABELS if column in table.columns), _LABELS[0])
+    with closing(connect()) as database:
+        cells = Cells(database.execute(f"{times.MACROS} {cell_macros.MACROS}"), table)
+        problems = {
+            f"it has no {key}": "key is null",
+            "a spreadsheet has rounded its id": "is_rounded(key)",
+            "its prediction_time is missing or unreadable. Write it like 2024-03-31 14:30:00": (
+                f"{key == 'subject_id'} and coalesce(is_unreadable(prediction_time), true)"
+            ),
+            "its split is not train, validation or test": "any_part and part is null",
+            "its weight is no number above 0": f"{'weight' in table.columns} and not coalesce(weight > 0, false)",
+        }
+        if not needs_label:
+            problems = dict(list(problems.items())[:3])
+        rows = cells.collect(
+            f"""select *, if(key is null and label is null, '{ledger.EMPTY}', null) as problem
+            from (select {cells.id(key)} as key, {cells.time("prediction_time")} as prediction_time,
+                         lower(tidy_id({cells.text(label)})) as label, {cells.number("weight")} as weight,
+                         replace(lower({cells.text("split")}), ' ', '_') as given_part, position from batch)"""
+        )
+        database.register("given", rows).execute(
+            f"""create view judged as select *, map {_PARTS}[given_part] as part,
+            bool_or(given_part is not null) over () as any_part from given"""
+        )
+        for cause, condition in problems.items():
+            unlabelled = "label is not null and " if needs_label else ""
+            [(position,)] = database.sql(f"select min(position) from judged where {unlabelled}{condition}").fetchall()
+            if position is not None:
+                raise row_error(path, position, cause)
+        if losses := table.account.losses():
+            raise AdversoError(f"{path}: {losses} Correct those rows.")
+        query = "select key, prediction_time, label, part as split, weight, position from judged where key is not null"
+        return key, database.sql(f"{query} order by position").to_arrow_table()
+
+
+def binary(rows: pa.Table, positive: str | None, path: Path) -> pa.Array:
+    """1, 0 or null for each row's label."""
+    labels = rows["label"].combine_chunks()
+    if positive is None:
+        if (place := pc.index(pc.is_in(labels, pa.array([*_YES, *_NO, None])), False).as_py()) >= 0:
+            cause = "its label is not 1 or 0, or yes or no. Name the label that counts as a case with `positive`"
+            raise row_error(path, rows["position"][place].as_py(), cause)
+    elif not pc.any(pc.equal(labels, positive.strip().lower())).as_py() and positive.lower() not in _YES + _NO:
+        raise AdversoError(f"{path}: no row has the label '{positive}', which the study names as `positive`.")
+    word = (positive or _YES[0]).strip().lower()
+    cases = next((words for words in (_YES, _NO) if word in words), (word,))
+    return pc.if_else(labels.is_valid(), pc.is_in(labels, pa.array(cases)), None).cast(pa.int8())
+
+
+def row_error(path: Path, position: int, cause: str) -> AdversoError:
+    return AdversoError(f"{path}, about row {position + 1:,} under the header: {cause}.")
+
+
+def _key(path: Path, columns: list[str]) -> str:
+    timed = {"subject_id", "prediction_time"} <= set(columns)
+    if key := "subject_id" if timed else next((key for key in KEYS[1:] if key in columns), None):
+        return key
+    raise AdversoError(f"{path}: it needs the columns subject_id and prediction_time, or note_id, or visit_id.")

@@ -1,0 +1,20 @@
+"""The kinds of study. Each says who is in the cohort and how they are labelled; all else is common."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from adverso.errors import AdversoError, suggestion
+from adverso.runs.kinds.labelled import LabelledStudy
+from adverso.runs.kinds.predict import PredictStudy
+from adverso.runs.study import Study
+
+KINDS: dict[str, type[Study]] = {"predict": PredictStudy, "labelled": LabelledStudy}
+
+
+def study_of(keys: Mapping[str, Any], where: str) -> Study:
+    kind = keys.get("kind")
+    if kind is None:
+        raise AdversoError(f"{where}: the key 'kind' is missing. Add it, as one of: {', '.join(KINDS)}.")
+    if not isinstance(kind, str) or kind not in KINDS:
+        raise AdversoError(f"{where}: there is no kind '{kind}'. {suggestion(str(kind), KINDS)}")
+    return KINDS[kind].checked(keys, where)

@@ -1,0 +1,37 @@
+"""Kind `labelled`: predict the user's own labels from the record."""
+
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+from pydantic import BeforeValidator
+
+from adverso.cohorts.cohort import Cohort
+from adverso.cohorts.labelled.build import LabelledCohort, rows_to_score
+from adverso.runs.question import Question
+from adverso.runs.study import Scoring, Study
+from adverso.sources.tables import Reading
+from adverso.store.store import Store
+
+
+def _as_text(label: Any) -> Any:
+    return str(label).lower() if isinstance(label, bool | int) else label
+
+
+class LabelledStudy(Study):
+    FILES: ClassVar[tuple[str, ...]] = (*Study.FILES, "labels")
+    DEFAULT_MODELS: ClassVar[tuple[str, ...]] = ("logistic", "boosting")
+
+    kind: Literal["labelled"]
+    labels: Path
+    positive: Annotated[str | None, BeforeValidator(_as_text)] = None
+    reading: Reading = Reading()
+
+    def task(self, question: Question) -> str:
+        return self.title or "label"
+
+    def cohort(self, store: Store, question: Question, since: date | None = None) -> Cohort:
+        return LabelledCohort(self.labels, self.reading, self.positive).build(store, since)
+
+    def candidates(self, store: Store, question: Question, scoring: Scoring) -> Cohort:
+        return rows_to_score(store, scoring.listed, self.reading, scoring.at)
