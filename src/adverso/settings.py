@@ -1,6 +1,7 @@
 """The base of every step's settings, and their errors in the user's words."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -26,10 +27,10 @@ class Settings(BaseModel):
         return given
 
     @classmethod
-    def checked(cls, given: Any, where: str) -> Self:
-        """Settings from a user's values; `where` names the file or command that they came from."""
+    def checked(cls, given: Any, where: str, folder: Path = Path()) -> Self:
+        """Settings from a user's values; `where` names the file or command that they came from, in `folder`."""
         try:
-            return cls.model_validate(given)
+            return cls.model_validate(given, context={"folder": folder})
         except ValidationError as error:
             raise AdversoError(f"{where}: {_explain(error.errors()[0])}") from error
 

@@ -9,7 +9,8 @@ from pydantic import AfterValidator, Field, model_validator
 
 from adverso.features.columns import Columns
 from adverso.settings import Days, Settings
-from adverso.store.concept_sets import IN_SET, CodeSet, ConceptSet
+from adverso.store.code_sets import IN_SET, CodeSet
+from adverso.store.concept_sets import ConceptSet
 from adverso.store.history import open_history
 from adverso.store.store import Shard, Store
 from adverso.store.units import unit_name

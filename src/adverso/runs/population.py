@@ -17,6 +17,7 @@ from adverso.runs.question import Question
 from adverso.runs.records import Records
 from adverso.runs.shared import Shared, digest
 from adverso.runs.study import Study
+from adverso.store.concept_sets import set_warnings
 from adverso.store.store import Store
 
 
@@ -122,11 +123,7 @@ class Population:
         sets = {key: [concepts] for key, concepts in study.concept_sets().items()}
         sets["features"] = [study.features.exclude] if study.features.exclude else []
         sets["points"] = study.points.concept_sets() if study.points else []
-        warnings = [
-            f"Nobody in the store has these concepts of '{key}': {', '.join(unused)}."
-            for key, listed in sets.items()
-            if (unused := [code for concepts in listed for code in concepts.unused(self.store)])
-        ]
+        warnings = [warning for key, listed in sets.items() for warning in set_warnings(key, listed, self.store)]
         if emptied_by := self.cohort.emptied_by():
             warnings.append(f"Nobody remains after this step: {emptied_by}.")
         return warnings

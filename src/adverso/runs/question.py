@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Self
 
 from adverso.settings import Settings
-from adverso.store.concept_sets import CodeSet
+from adverso.store.code_sets import CodeSet
 from adverso.store.store import Store
 
 if TYPE_CHECKING:

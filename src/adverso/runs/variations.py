@@ -48,10 +48,7 @@ def load_variations(study: StudyLike) -> list[Variation]:
         raise AdversoError(f"{where}: in 'variations', two are alike or have the same name. Remove or rename one.")
     varied = tuple(dict.fromkeys(key for change in changes for key in change))
     places = [f"{where}, variation '{name}'" if len(changes) > 1 else where for name in names]
-    studies = [
-        study_of(_changed(keys, change), place).found_from(folder)
-        for change, place in zip(changes, places, strict=True)
-    ]
+    studies = [study_of(_changed(keys, change), place, folder) for change, place in zip(changes, places, strict=True)]
     if len({each.trajectory.domain_embedding for each in studies}) > 1:
         # A choice within the domain is easier, so the two arms' losses could not be compared.
         studies = [each.with_whole_vocabulary() for each in studies]

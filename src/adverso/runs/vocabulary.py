@@ -11,7 +11,8 @@ from adverso.features.counts import MIN_PATIENTS
 from adverso.features.tallies import Measure, Tallies
 from adverso.runs.population import Population
 from adverso.settings import Settings
-from adverso.store.concept_sets import ConceptSet, concept_id_in
+from adverso.store.codes import concept_id_in
+from adverso.store.concept_sets import ConceptSet
 from adverso.store.schema import PERSON_DOMAIN
 from adverso.store.store import Shard, Store
 

@@ -79,6 +79,12 @@ def code_name(code: str) -> str:
     return f"{system}/{parts[1]}.{parts[2]}".removesuffix(".")
 
 
+def concept_id_in(code: str) -> int | None:
+    """192671 for `OMOP/192671`, and None for any other kind of code."""
+    found = re.fullmatch(r"OMOP/([0-9]{1,18})", code, re.IGNORECASE)
+    return int(found[1]) if found else None
+
+
 def prefix_ancestors(code: str) -> list[str]:
     """The broader ICD or ATC codes that a code of the store starts with, nearest first."""
     system, _, rest = code.partition("/")

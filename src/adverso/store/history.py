@@ -30,9 +30,13 @@ where e.known_at <= r.prediction_time and e.domain <> '{schema.PERSON_DOMAIN}'
   {{unless_hidden}}
 union all
 select row, prediction_time, prediction_time, code, null, 'drug', null, null, null, null, true
-from (select row, prediction_time, unnest(ordered_codes) as code from rows)
-where code not in (select code from hidden)
+from (select row, subject_id, prediction_time, unnest(ordered_codes) as code from rows) o
+where code not in (select code from hidden) {{unless_source_is_hidden}}
 """
+_UNLESS_SOURCE_IS_HIDDEN = """and not coalesce((
+    select bool_and(coalesce(e.source_code, '') in (from hidden)) from events e
+    where e.subject_id = o.subject_id and e.time = o.prediction_time and e.code = o.code
+), false)"""
 _UNLESS_HIDDEN = "and e.code not in (from hidden) and coalesce(e.source_code, '') not in (from hidden)"
 
 _PEOPLE = """
@@ -51,7 +55,8 @@ def open_history(connection: duckdb.DuckDBPyConnection, rows: pa.Table, hidden: 
     """
     connection.register("rows", rows.select(ROWS.names))
     connection.register("hidden", pa.table({"code": pa.array(sorted(hidden), pa.string())}))
-    connection.execute(_HISTORY.format(unless_hidden=_UNLESS_HIDDEN if hidden else ""))
+    conditions = {"unless_hidden": _UNLESS_HIDDEN, "unless_source_is_hidden": _UNLESS_SOURCE_IS_HIDDEN}
+    connection.execute(_HISTORY.format_map(conditions if hidden else dict.fromkeys(conditions, "")))
     connection.execute(_PEOPLE)
 
 

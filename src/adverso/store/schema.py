@@ -18,6 +18,7 @@ LEDGER_FILE = "metadata/ledger.json"
 
 BIRTH_CODE = "MEDS_BIRTH"
 DEATH_CODE = "MEDS_DEATH"
+COHORT_CODE = "COHORT/{id}"  # stands for entry into a cohort of the source's own
 MEDS_SPLITS = {"train": "train", "validation": "tuning", "test": "held_out"}
 
 # Birth, death, sex, race and ethnicity are events for MEDS's sake. Adverso reads them from the subjects table.

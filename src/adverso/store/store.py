@@ -36,9 +36,10 @@ class Shard:
     periods: pa.Table
     spellings: Mapping[str, str] = field(default_factory=dict)
     notes: Path | None = None
+    cohorts: pa.Table = field(default_factory=schema.COHORTS.empty_table)
 
     def connect(self) -> duckdb.DuckDBPyConnection:
-        """A database with the tables `events`, `subjects` and `periods`."""
+        """A database with the tables `events`, `subjects`, `periods` and `cohorts`."""
         connection = connect()
         if isinstance(self.events, Path):
             with reading(self.events.parent.parent, "ingest"), self.events.open("rb") as file:
@@ -53,6 +54,7 @@ class Shard:
         connection.execute(f"create view events as {_RESPELLED if self.spellings else 'from stored'}")
         connection.register("subjects", self.subjects)
         connection.register("periods", self.periods)
+        connection.register("cohorts", self.cohorts)
         return connection
 
     def read_notes(self, columns: list[str] = schema.NOTES.names) -> pa.Table:
@@ -98,6 +100,14 @@ class Store:
         return self.read(schema.PERIODS_FILE)
 
     @cached_property
+    def cohorts(self) -> pa.Table:
+        return self.read(schema.COHORTS_FILE)
+
+    @cached_property
+    def mappings(self) -> pa.Table:
+        return pa.table(list(map(self._respelled, self.read(schema.MAPPINGS_FILE).columns)), schema.MAPPINGS.names)
+
+    @cached_property
     def codes(self) -> pa.Table:
         codes = self.read(schema.CODES_FILE)
         ancestors = codes["ancestors"].combine_chunks()
@@ -109,7 +119,9 @@ class Store:
     def names(self) -> dict[str, str]:
         """The name of each code in use, or the code itself where it has none."""
         names = pc.coalesce(self.codes["description"], self.codes["code"])
-        return dict(zip(self.codes["code"].to_pylist(), names.to_pylist(), strict=True))
+        numbers = self.cohorts["cohort_id"].unique().to_pylist()
+        cohorts = {schema.COHORT_CODE.format(id=number): f"cohort {number}" for number in numbers}
+        return dict(zip(self.codes["code"].to_pylist(), names.to_pylist(), strict=True)) | cohorts
 
     @cached_property
     def ledger(self) -> list[dict[str, Any]]:
@@ -164,9 +176,10 @@ class Store:
             yield self._shard(index, self.subjects.filter(pc.equal(self.subjects["shard"], index)))
 
     def _shard(self, index: int, subjects: pa.Table) -> Shard:
-        periods = self.periods.filter(pc.is_in(self.periods["subject_id"], subjects["subject_id"]))
+        is_own = pc.field("subject_id").isin(subjects["subject_id"])
+        periods, cohorts = self.periods.filter(is_own), self.cohorts.filter(is_own)
         events, notes = (self.path / file.format(index=index) for file in (schema.SHARD_FILE, schema.NOTES_FILE))
-        return Shard(events, subjects, periods, self.spellings, notes)
+        return Shard(events, subjects, periods, self.spellings, notes, cohorts)
 
     def map(self, step: str, work: Callable[[Shard], Result]) -> list[Result]:
         """Run a function of one shard on each, in order. `step` names it in progress lines."""

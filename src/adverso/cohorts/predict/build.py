@@ -10,8 +10,8 @@ from adverso.cohorts.cohort import Cohort
 from adverso.cohorts.predict import queries
 from adverso.cohorts.predict.settings import PredictSettings
 from adverso.errors import AdversoError, suggestion
+from adverso.store.code_sets import CodeSet
 from adverso.store.codes import ROUTE_CONCEPTS, route_name
-from adverso.store.concept_sets import CodeSet
 from adverso.store.history import open_history
 from adverso.store.schema import INPATIENT_CODES
 from adverso.store.store import Shard, Store

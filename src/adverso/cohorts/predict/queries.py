@@ -1,7 +1,10 @@
 """The queries that turn one shard into candidates. Days are calendar days, counted from the day of the order."""
 
+# An entry into a cohort names no drug.
+_ORDERED_CODES = "coalesce(list(distinct code order by code) filter (code not like 'COHORT/%'), []) as ordered_codes"
+
 # Needs `exposures`. With $assumed, each patient gains an order at $at, and that alone is a candidate.
-ORDERS = """
+ORDERS = f"""
 create temp table orders as
 with recorded as (
     select subject_id, time, code, visit_id, greatest(time, end_time)::date as last_day, false as assumed
@@ -10,7 +13,7 @@ with recorded as (
       and (len($routes::text[]) = 0 or list_contains($routes, coalesce(route, 'unknown')))
 ), moments as (
     select subject_id, time as prediction_time, time::date as day, assumed, max(last_day) as last_day,
-           list(distinct code order by code) as ordered_codes, list(distinct visit_id) as visit_ids
+           {_ORDERED_CODES}, list(distinct visit_id) as visit_ids
     from (
         from recorded where $assumed::text is null or time < $at
         union all
@@ -31,7 +34,7 @@ from marked where case when $assumed is null then is_index else assumed end
 
 # The published case-control cut, in place of ORDERS. A case's history ends a whole window before their first outcome,
 # and a control's on a random order. So only controls end on the drug, which gives the label away.
-PUBLISHED_ORDERS = """
+PUBLISHED_ORDERS = f"""
 create temp table orders as
 with recorded as (
     select subject_id, time, code, visit_id from exposures
@@ -39,8 +42,7 @@ with recorded as (
 ), onsets as (
     select subject_id, min(time)::date as onset from outcomes group by subject_id
 ), cut as (
-    select subject_id, time as prediction_time, list(distinct code order by code) as ordered_codes,
-           list(distinct visit_id) as visit_ids
+    select subject_id, time as prediction_time, {_ORDERED_CODES}, list(distinct visit_id) as visit_ids
     from recorded anti join onsets using (subject_id) group by subject_id, time
     qualify row_number() over (partition by subject_id order by md5(concat($seed, ' ', subject_id, ' ', time))) = 1
     union all

@@ -1,16 +1,16 @@
 """The keys of a study that decide who is in a `predict` cohort, and how they are labelled."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from adverso.settings import Days, Settings, as_list
-from adverso.store.concept_sets import ConceptSet
+from adverso.store.concept_sets import EventSet
 
 
 class PredictSettings(Settings):
-    exposure: ConceptSet
-    outcome: ConceptSet
+    exposure: EventSet
+    outcome: EventSet
     risk_days: tuple[Days, Days] = (1, 28)
     index: Literal["first", "each_episode"] = "first"
     episode_gap_days: Days = 30
@@ -36,3 +36,9 @@ class PredictSettings(Settings):
         if days[0] > days[1]:
             raise ValueError(f"the window ends before it starts. Write [{days[1]}, {days[0]}].")
         return days
+
+    @model_validator(mode="after")
+    def _has_routes_to_choose(self) -> Self:
+        if self.route and self.exposure.cohort:
+            raise ValueError("an entry into a cohort has no route. Remove 'route', and choose it in the cohort.")
+        return self

@@ -1,6 +1,7 @@
 """The kinds of study. Each says who is in the cohort and how they are labelled; all else is common."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from adverso.errors import AdversoError, suggestion
@@ -11,10 +12,10 @@ from adverso.runs.study import Study
 KINDS: dict[str, type[Study]] = {"predict": PredictStudy, "labelled": LabelledStudy}
 
 
-def study_of(keys: Mapping[str, Any], where: str) -> Study:
+def study_of(keys: Mapping[str, Any], where: str, folder: Path) -> Study:
     kind = keys.get("kind")
     if kind is None:
         raise AdversoError(f"{where}: the key 'kind' is missing. Add it, as one of: {', '.join(KINDS)}.")
     if not isinstance(kind, str) or kind not in KINDS:
         raise AdversoError(f"{where}: there is no kind '{kind}'. {suggestion(str(kind), KINDS)}")
-    return KINDS[kind].checked(keys, where)
+    return KINDS[kind].checked(keys, where, folder).found_from(folder)
