@@ -26,9 +26,9 @@ app = typer.Typer(
 _DATA_HELP = "A store, or a source to import for this command alone."
 
 Study = Annotated[Path, typer.Argument(metavar="STUDY", help="A study file; `adverso new` prints one.")]
-Store = Annotated[Path, typer.Argument(metavar="STORE", help=_DATA_HELP)]
+Store = Annotated[str, typer.Argument(metavar="STORE", help=_DATA_HELP)]
 Run = Annotated[Path, typer.Argument(metavar="RUN", help="A folder written by `run`, `validate` or `export`.")]
-Data = Annotated[Path, typer.Option(metavar="STORE", help=_DATA_HELP)]
+Data = Annotated[str, typer.Option(metavar="STORE", help=_DATA_HELP)]
 OutFolder = Annotated[Path, typer.Option(metavar="FOLDER", help="The folder to write.")]
 OutFile = Annotated[Path, typer.Option(metavar="FILE", help="The table to write: .csv or .parquet.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace the output folder if it exists.")]
@@ -82,16 +82,24 @@ def simulate(
 
 @app.command()
 def ingest(
-    source: Annotated[Path, typer.Argument(metavar="SOURCE", help="A folder of OMOP files.")],
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, a file or an archive of records.")],
     store: Annotated[Path, typer.Argument(metavar="STORE", help="The folder to write.")],
     vocabulary: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="OMOP vocabulary files kept elsewhere.")
+        Path | None, typer.Option(metavar="DIR", help="OMOP vocabulary files, or an archive of them.")
     ] = None,
+    mapping: Annotated[Path | None, typer.Option(metavar="FILE", help="Describes a layout of your own.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8: cp1252.")] = None,
+    dates: Annotated[str | None, typer.Option(metavar="ORDER", help="day-first or month-first.")] = None,
+    timezone: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Convert times with an offset to this zone: Europe/Paris.")
+    ] = None,
+    keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on if over 5% of rows are unreadable.")] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Import records into a store."""
-    _show(adverso.ingest(source, store, vocabulary=vocabulary, force=force), display.ingest, as_json)
+    given = _given(vocabulary=vocabulary, mapping=mapping, encoding=encoding, dates=dates, timezone=timezone)
+    _show(adverso.ingest(source, store, keep_going=keep_going, force=force, **given), display.ingest, as_json)
 
 
 @app.command()

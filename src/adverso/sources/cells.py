@@ -1,17 +1,27 @@
 """SQL that turns a table's cells into ids, times, numbers and text. Each tries the usual spelling first."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso.errors import AdversoError
+from adverso.sources import ledger
 from adverso.sources.tables import NULL_WORDS, Table
+from adverso.sources.zones import ZONED
 
 _CLOCK = r"[ T,]+(\d{1,2}:\d\d(?::\d\d(?:\.\d{1,6})?)?)\d* *([AP]M)? *(?:[A-Z]{1,5})?(?:[+-][\d:]+)?$"
 _DATES = ["%Y-%m-%d", "%Y%m%d", "%d-%b-%Y", "%d%b%Y", "%d-%B-%Y", "%b-%d-%Y", "%B-%d-%Y"]
-_DAY_FIRST, _MONTH_FIRST = "%d-%m-%Y", "%m-%d-%Y"
+_ORDERS = {"day-first": "%d-%m-%Y", "month-first": "%m-%d-%Y"}
+_MIDNIGHT = r"^[^:]*([ T]00:00(:00(\.0+)?)?( *[A-Z]*|[ A-Z]*[+-][\d:]+))?$"
+# Dates that can't be read without a guess: at the day from which they count, or at the century.
+_INCOMPLETE_DATES = {
+    r"^\s*\d{5}([.,]\d+)?\s*$": "holds numbers like 43831, which is how a spreadsheet keeps dates. Format it as "
+    "dates like 2024-03-31, and save it again.",
+    r"^\s*\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d\b": "has years of two digits, which leave the century "
+    "open. Format it as dates like 2024-03-31, and save it again.",
+}
 _YEAR_LAST = r"^\s*\d\d?[-/.]\d\d?[-/.]\d{4}"
 _NULL_WORDS = "', '".join(NULL_WORDS)
 _SPACES = r"[\s\x{a0}\x{202f}\x{200b}\x{feff}]"
@@ -38,9 +48,10 @@ create macro clock_of(x) as case when not contains(x, ':') then time '00:00' els
     ['%H:%M:%S', '%H:%M', '%H:%M:%S.%f', '%I:%M:%S %p', '%I:%M %p', '%I:%M:%S.%f %p'])::time end;
 create macro spelled_time(x, dates) as
     try_strptime(regexp_replace(regexp_replace(x, '{_CLOCK}|Z$', ''), '[/., ]+', '-', 'g'), dates)::date + clock_of(x);
-create macro to_time(x, dates) as case when x is not null then coalesce(
+create macro wall_time(x, dates) as case when x is not null then coalesce(
     case when not contains(x, 'M') and not contains(x, 'm') then try_cast(x as timestamp) end,
     case when not is_nothing(x) then coalesce(spelled_time(upper(tidy(x)), dates), timestamp '0001-01-01') end) end;
+create macro to_time(x, dates) as wall_time(x, dates);  -- see zones.py
 
 create macro finite(number) as case when isfinite(number) then number end;
 create macro ungrouped(x) as regexp_replace(
@@ -95,9 +106,19 @@ class Cells:
         return f"whole_number({self.id(column)})"
 
     def time(self, column: str) -> str:
+        account = self.table.account
         if column not in self.table.columns or pa.types.is_temporal(self._type(column)):
+            if any(column in part.in_utc for part in self.table.parts):
+                account.offsets.add(0)
             return f"{self.raw(column)}::timestamp"
-        return f"to_time({self.raw(column)}::varchar, {self._date_formats(column)})"
+        for pattern, cause in _INCOMPLETE_DATES.items():
+            if self._head_has(column, pattern):
+                account.remedies |= dict.fromkeys((ledger.BAD_TIME, ledger.BAD_END), f"The column {column} {cause}")
+        # A column of midnights holds dates, which have no zone.
+        dates_only = self._head_has(column, ZONED) and self._head_has(column, _MIDNIGHT, pc.all)
+        if not dates_only and not self.table.reading.timezone and self._head_has(column, ZONED):
+            self.table.zoned.add(column)
+        return f"{'wall_time' if dates_only else 'to_time'}({self.raw(column)}::varchar, {self._date_formats(column)})"
 
     def number(self, column: str, part: str = "{}") -> str:
         """The number in a cell, or in the `part` of it that an expression with `{}` for the cell picks out."""
@@ -131,42 +152,40 @@ class Cells:
     def _type(self, column: str) -> pa.DataType:
         return self.table.head[column].type if column in self.table.columns else pa.null()
 
-    def _head_has(self, column: str, pattern: str) -> bool:
+    def _head_has(self, column: str, pattern: str, how_many: Callable[..., pa.Scalar] = pc.any) -> bool:
         if column not in self.table.columns or pa.types.is_nested(self._type(column)):
             return False
-        return bool(pc.any(pc.match_substring_regex(self.table.head[column].cast(pa.string()), pattern)).as_py())
+        return bool(how_many(pc.match_substring_regex(self.table.head[column].cast(pa.string()), pattern)).as_py())
 
-    def _survey(self, columns: list[str], query: str) -> list[bool]:
-        """For each count that a query makes, whether it is above zero anywhere in the table."""
+    def _survey(self, columns: list[str], query: str) -> list[int]:
+        """The counts that a query makes, over the whole table."""
         batches = self.table.batches(columns, again=True)
         counts = [self.database.register("batch", batch).sql(query).fetchall()[0] for batch in batches]
-        return [any(each) for each in zip(*counts, strict=True)]
+        return [sum(each) for each in zip(*counts, strict=True)]
 
     def _date_formats(self, column: str) -> list[str]:
-        """Where dates end in the year, the table's own dates must show whether day or month comes first."""
+        """Where dates end in the year, the user or the table's own dates must say whether day or month comes first."""
+        told = self.table.reading.dates
         if self._dates is None:
             columns = [each for each in self.table.head.column_names if self._head_has(each, _YEAR_LAST)]
             if column not in columns:
-                return _DATES
+                return [*_DATES, _ORDERS[told]] if told else _DATES
             dates = ", ".join(f'upper(tidy("{each}"))' for each in columns)
-            day, month = (f"spelled_time(x, ['{order}'])" for order in (_DAY_FIRST, _MONTH_FIRST))
+            day, month = (f"spelled_time(x, ['{order}'])" for order in _ORDERS.values())
             day_first, month_first = self._survey(
                 columns,
                 f"""select count(*) filter (d is not null and m is null), count(*) filter (m is not null and d is null)
                 from (select {day} d, {month} m from (select distinct unnest([{dates}]) x from batch))""",
             )
-            if day_first == month_first:
-                mixed = "some dates put the day first and some the month"
-                cause = mixed if day_first else "dates like 01/02/2024 could be day or month first"
-                raise AdversoError(f"{self.table.path}, column {column}: {cause}. Write dates like 2024-03-31.")
-            self._dates = [*_DATES, _DAY_FIRST if day_first else _MONTH_FIRST]
+            order = _date_order(f"{self.table.path}, column {column}", day_first, month_first, told)
+            self._dates = [*_DATES, _ORDERS[order]]
         return self._dates
 
     def _number_style(self, column: str) -> str:
         """`point`, `grouped` (1,234.5) or `comma` (1.234,5), as the column's own numbers show."""
         if not self._head_has(column, _HAS_COMMA):
             return "point"
-        comma, point, either = self._survey([column], _MARKS.replace("{column}", column))
+        comma, point, either = map(bool, self._survey([column], _MARKS.replace("{column}", column)))
         if comma != point:
             return "comma" if comma else "grouped"
         if either:
@@ -175,3 +194,15 @@ class Cells:
                 "thousands. Write them with a decimal point and no comma."
             )
         return "point"
+
+
+def _date_order(place: str, day_first: int, month_first: int, told: str | None) -> str:
+    """`day_first` and `month_first` count the dates that can be read in that order alone."""
+    shown = "day-first" if day_first > month_first else "month-first"
+    if told and told != shown and day_first != month_first:
+        raise AdversoError(f"{place}: its dates are {shown}, and you gave --dates {told}. Check each table's order.")
+    if not told and bool(day_first) == bool(month_first):
+        mixed = "some dates put the day first and some the month"
+        cause = mixed if day_first else "dates like 01/02/2024 could be day or month first"
+        raise AdversoError(f"{place}: {cause}. Add --dates day-first or month-first, or write dates like 2024-03-31.")
+    return told or shown

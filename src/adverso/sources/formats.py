@@ -1,15 +1,17 @@
 """The formats of files, and how a source is recognised as one."""
 
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from typing import Protocol, cast
 
 from adverso.errors import AdversoError
+from adverso.sources.files.find import wrapped_folder
 from adverso.sources.job import Job
 from adverso.store.writer import Records, StoreWriter
 
 # Packages or modules of `sources`, tried in this order.
-_FORMATS = ("omop",)
+_FORMATS = ("meds", "mimic", "omop")
 
 
 class Format(Protocol):
@@ -20,13 +22,17 @@ class Format(Protocol):
         """Stage the events in a new writer, and return it with the rest of the records."""
 
 
-def format_of(job: Job) -> Format:
+def format_of(job: Job) -> tuple[Format, Job]:
+    """The source's format, and the job with the folder that really holds it, which another may wrap."""
     if not job.source.exists():
         raise AdversoError(f"{job.source}: there is no such file or folder. Check the path.")
-    for name in ("mapped",) if job.mapping else _FORMATS:
-        found = cast(Format, import_module(f"adverso.sources.{name}"))
-        if found.recognises(job.source):
-            return found
+    source: Path | None = job.source
+    while source:
+        for name in ("mapped",) if job.mapping else _FORMATS:
+            found = cast(Format, import_module(f"adverso.sources.{name}"))
+            if found.recognises(source):
+                return found, replace(job, source=source)
+        source = wrapped_folder(source)
     raise AdversoError(
         f"{job.source}: this is no OMOP, FHIR, MEDS or MIMIC export, and has no table named subjects, visits, events "
         "or notes. Check the path or, for a layout of your own, start with `adverso new mapping FILE`."

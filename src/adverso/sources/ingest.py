@@ -2,12 +2,13 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
 from adverso.outputs import PathLike, has_manifest, whole_folder
-from adverso.sources import cells
+from adverso.sources import cells, zones
+from adverso.sources.files.archives import unpacked
 from adverso.sources.formats import format_of
 from adverso.sources.job import Job
 from adverso.sources.tables import Reading
@@ -24,18 +25,28 @@ def ingest(
     *,
     vocabulary: PathLike | None = None,
     mapping: PathLike | None = None,
+    encoding: str | None = None,
+    dates: str | None = None,
+    timezone: str | None = None,
+    keep_going: bool = False,
     force: bool = False,
 ) -> dict[str, Any]:
     """Import records. Returns the store's path and size, the ledger, and notes on what was absent."""
-    source, vocabulary = Path(source), Path(vocabulary) if vocabulary else None
-    inputs = [folder.resolve() for folder in (source, vocabulary) if folder]
+    options = {"encoding": encoding, "dates": dates, "timezone": timezone, "keep_going": keep_going}
+    reading = Reading.checked(options, "ingest")
+    inputs = [Path(path).resolve() for path in (source, vocabulary, mapping) if path]
     with (
         whole_folder(store, job={"inputs": inputs}, force=force, inputs=inputs) as draft,
         closing(connect(draft.work / "spill")) as database,
+        unpacked(Path(source), draft.work / "source") as files,
+        unpacked(Path(vocabulary), draft.work / "vocabulary") if vocabulary else nullcontext() as concepts,
     ):
         database.execute(f"set memory_limit = '{_DATABASE_MEMORY}'; {times.MACROS} {cells.MACROS}")
-        job = Job(source, vocabulary, Path(mapping) if mapping else None, Reading(), database, draft)
-        writer, records = format_of(job).read(job)
+        if reading.timezone:
+            database.execute(zones.conversion(reading.timezone))
+        found, job = format_of(Job(files, concepts, Path(mapping) if mapping else None, reading, database, draft))
+        writer, records = found.read(job)
+        records.notes.extend(zones.zone_notes(records.ledger))
         facts = writer.finish(records, inputs[0].name)
     return {
         "store": str(store),

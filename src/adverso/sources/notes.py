@@ -13,14 +13,17 @@ from adverso.store.writer import StoreWriter
 EVENTS_A_NOTE = 50  # a note takes about as much room, so count it as so many when sizing a store
 
 _EXCEL_CELL = 32_767
+_EXCEL_CELL_LENGTHS = pa.array([_EXCEL_CELL, 32_759])  # where Excel cuts a cell that it is given, or reads from CSV
 _NOTES = f"""
 with cells as (select position, {{cells}} from batch)
 select position, shard, subject_id, note_id, visit_id, agreed_time(day, moment) as time,
-       greatest(known_from(agreed_time(day, moment)), known_from(moment)) as known_at, title, text,
+       greatest(known_from(agreed_time(day, moment)), known_from(moment), known_from(known)) as known_at,
+       title, text,
        hash(subject, note_id, visit_id, day, moment, text) as digest,
        case when subject is null then if(text is null, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
             when subject_id is null then if(is_rounded(subject), '{ledger.ROUNDED_ID}', '{ledger.UNKNOWN_PERSON}')
-            when is_unreadable(day) or is_unreadable(moment) then '{ledger.BAD_TIME}'
+            when aside is not null then aside
+            when is_unreadable(day) or is_unreadable(moment) or is_unreadable(known) then '{ledger.BAD_TIME}'
             when tidy(text) is null then 'no text' when note_id is null then 'no note id' end as problem
 from cells left join known_subjects on subject = source_id
 """
@@ -38,24 +41,26 @@ class NoteTable:
     moment: str = "null::timestamp"
     visit_id: str = "null::varchar"
     title: str = "null::varchar"
+    known: str = "null::timestamp"  # when it was signed or stored
+    aside: str = "null::varchar"  # the reason to set a row aside
 
 
 def read_notes(writer: StoreWriter, notes: NoteTable) -> list[str]:
     """Hand the notes to a writer, and return what the user should be told about them."""
-    names = ("note_id", "subject", "text", "day", "moment", "visit_id", "title")
+    names = ("note_id", "subject", "text", "day", "moment", "visit_id", "title", "known", "aside")
     query = _NOTES.format(cells=", ".join(f"{getattr(notes, name)} as {name}" for name in names))
     account, seen, cut = notes.cells.table.account, np.zeros(0, np.uint64), 0
     for batch in notes.cells.each(query):
         rows = account.sift(batch).sort_by("position")
         digests, firsts = np.unique(rows["digest"].to_numpy(), return_index=True)
         new = np.sort(firsts[~np.isin(digests, seen)])
-        account.withdraw(ledger.REPEAT, len(rows) - len(new))
+        account.withdraw(ledger.REPEAT, len(rows) - len(new), np.delete(rows["position"].to_numpy(), new).tolist())
         rows, seen = rows.take(new), np.union1d(seen, digests)
-        cut += pc.sum(pc.equal(pc.utf8_length(rows["text"]), pa.scalar(_EXCEL_CELL)), min_count=0).as_py()
+        cut += pc.sum(pc.is_in(pc.utf8_length(rows["text"]), _EXCEL_CELL_LENGTHS), min_count=0).as_py()
         writer.notes.add(rows)
     account.require_readable()
     warning = (
-        f"{cut:,} rows of {account.table} hold exactly {_EXCEL_CELL:,} characters, the most that fits an Excel cell, "
+        f"{cut:,} rows of {account.table} are as long as an Excel cell can be ({_EXCEL_CELL:,} characters), "
         "so their ends were probably cut off. Export the notes again, without a spreadsheet."
     )
     return [warning] if cut else []

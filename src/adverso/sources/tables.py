@@ -21,6 +21,7 @@ from adverso.sources.files.part import HEAD_ROWS, Part, Skipped, TypedPart, colu
 from adverso.sources.files.workbook import SheetPart
 from adverso.sources.ledger import Account
 from adverso.sources.reading import NULL_WORDS, Reading
+from adverso.sources.zones import offsets_in
 
 __all__ = ["NULL_WORDS", "Reading", "Table", "column_name", "find_tables", "open_table", "stream_table", "table_name"]
 
@@ -92,6 +93,7 @@ class Table:
         self.account = Account(name, self.path, keep_going=reading.keep_going)
         self.rows = sum(part.rows for part in parts)
         self.headerless = parts[0].headerless
+        self.zoned: set[str] = set()  # columns of written times whose offsets from UTC go into the ledger
         self._types = _common_types(parts)
         self.columns = list(self._types)
         share = max(HEAD_ROWS // len(parts), 20)
@@ -126,7 +128,13 @@ class Table:
                         self.account.begin(piece.path, position, piece.name)
                 if position > start:
                     batch = pa.Table.from_batches(rows)
+                    self.account.offsets.update(*(offsets_in(batch[name]) for name in self.zoned & set(present)))
                     yield batch.append_column("position", pa.array(np.arange(start, position)))
+
+    def leave_out(self, reason: str) -> None:
+        """Count all the rows as set aside."""
+        for batch in self.batches(()):
+            self.account.sift(batch.select(["position"]).append_column("problem", pa.repeat(reason, len(batch))))
 
     def _pieces(self, columns: list[str]) -> Generator[Part | Skipped | pa.RecordBatch, None, None]:
         for part in self.parts:

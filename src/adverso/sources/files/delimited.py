@@ -74,7 +74,7 @@ class DelimitedPart(Part):
         ends = [(row, reader.line_num) for row in islice(reader, TITLE_ROWS + HEAD_ROWS)]  # type: ignore[attr-defined]
         if not self._whole and len(ends) > 1:
             ends.pop()  # it may be cut short
-        rows = [row for row, _ in ends]
+        rows = [self._split_at_spaces(row, expected) for row, _ in ends]
         header = find_header(self.path, rows[: 2 * TITLE_ROWS], expected)
         self.headerless, columns = header.absent, header.columns
         self._skipped_lines = ends[header.first_row - 1][1] if header.first_row else 0
@@ -85,6 +85,12 @@ class DelimitedPart(Part):
         self._width = max(widths := Counter(map(len, rows)), key=widths.__getitem__, default=len(columns))
         cells = [pa.array([row[index] for row in rows], pa.string()) for index in range(len(columns))]
         self.head = pa.table(cells, columns)
+
+    @staticmethod
+    def _split_at_spaces(row: list[str], expected: Expected) -> list[str]:
+        """An editor turns the tabs of a header that was typed in by hand into spaces."""
+        words = row[0].split() if len(row) == 1 else []
+        return words if words and expected.named_in(words) == len(words) else row
 
     @staticmethod
     def _fits(row: list[str], width: int) -> bool:

@@ -6,7 +6,7 @@ import re
 import zipfile
 import zlib
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +25,8 @@ BAD_ENCODING = (
     "this is not {} text. Name its encoding with --encoding (Windows often writes cp1252), or save it as 'CSV UTF-8'"
 )
 
+_UTC = ("UTC", "Etc/UTC", "+00:00")
+
 
 @dataclass(frozen=True)
 class Skipped:
@@ -42,6 +44,7 @@ class Part(ABC):
     head: pa.Table
     rows: int
     headerless = False
+    in_utc: Collection[str] = ()  # columns of times that the source keeps in UTC, and that were left so
 
     @property
     def name(self) -> str:
@@ -65,11 +68,13 @@ class TypedPart(Part):
     ) -> None:
         self.path, self.rows, self._read, self._missing = path, rows, read, reading.missing
         self._spelled = {column_name(name): name for name in head.column_names}
-        self._zones = {
-            name: reading.timezone
+        zoned = {
+            name: column.type.tz
             for name, column in zip(head.column_names, head.columns, strict=True)
-            if reading.timezone and getattr(column.type, "tz", None) and not _only_midnights(column)
+            if getattr(column.type, "tz", None) and not _only_midnights(column)
         }
+        self._zones = dict.fromkeys(zoned, reading.timezone) if reading.timezone else {}
+        self.in_utc = [column_name(name) for name, zone in zoned.items() if zone in _UTC and not reading.timezone]
         self.head = self._plain(head)
 
     def pieces(self, columns: list[str]) -> Iterator[pa.RecordBatch]:

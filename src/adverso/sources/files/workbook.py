@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 
@@ -78,12 +79,12 @@ def _sheets(book: CalamineWorkbook) -> list[str]:
 
 def _choose(path: Path, book: CalamineWorkbook, sheet: str | None, table: str, expected: Expected) -> CalamineSheet:
     """The sheet asked for, else the only one that could be the table."""
-    names = _sheets(book)
+    names, load = _sheets(book), partial(book.get_sheet_by_name, load_merged_cells=False)
     if sheet is not None:
         if alike := [name for name in names if column_name(name) == column_name(sheet)]:
-            return book.get_sheet_by_name(sheet if sheet in names else alike[0])
+            return load(sheet if sheet in names else alike[0])
         raise AdversoError(f"{path}: there is no sheet '{sheet}'. {suggestion(sheet, names)}")
-    sheets = list(map(book.get_sheet_by_name, names))
+    sheets = list(map(load, names))
     filled = [each for each in sheets if each.height] or sheets[:1]
     named = [max(map(expected.named_in, islice(_rows(each), TITLE_ROWS)), default=0) for each in filled]
     fitting = [each for each, count in zip(filled, named, strict=True) if count == max(named)]
