@@ -46,14 +46,21 @@ for _name, (_pattern, _type) in _NUMBERS.items():
     _Loader.add_constructor(f"tag:yaml.org,2002:{_name}", lambda _, node, read=_type: read(node.value))  # type: ignore[misc]
 
 
-def read_yaml(path: Path, remedy: str) -> dict[str, Any]:
+class _TextLoader(_Loader):
+    """Every value is the text that was typed, and one left empty is null."""
+
+
+_TextLoader.yaml_implicit_resolvers = {"": _Loader.yaml_implicit_resolvers[""]}
+
+
+def read_yaml(path: Path, remedy: str, *, as_text: bool = False) -> dict[str, Any]:
     """The keys and values of a file. `remedy` says how to get a file that works."""
     try:
         with path.open("rb") as file:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise AdversoError(f"{path}: it is larger than {MAX_BYTES:,} bytes. {remedy}")
-        content = yaml.load(text, _Loader)
+        content = yaml.load(text, _TextLoader if as_text else _Loader)
     except OSError as error:
         raise AdversoError(f"{path}: it can't be read ({error.strerror}). {remedy}") from error
     except yaml.MarkedYAMLError as error:

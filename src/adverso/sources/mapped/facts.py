@@ -1,0 +1,214 @@
+"""From the rows of a table to staged events. A row may hold many facts, and the ledger counts it once."""
+
+from collections import Counter
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adverso.errors import AdversoError
+from adverso.progress import Progress
+from adverso.sources import ledger
+from adverso.sources.mapped.files import Mapped
+from adverso.sources.mapped.items import Slot, is_code, slots_of, word_of
+from adverso.sources.mapped.kinds import ABOUT_PERSON, NO_CODE, NO_VALUE, NOT_YES_OR_NO, Kinds
+from adverso.sources.mapped.layout import TRAITS, Item, Layout
+from adverso.sources.mapped.rows import Row
+from adverso.sources.mapped.survey import repeats
+from adverso.store.writer import StoreWriter
+
+_FACTS_AT_ONCE = 1_000_000
+_OF_ROW = ("subject_id", "shard", "visit", "time", "known", "given_end", "end_known")
+_OF_STAY = {name: f"stay_{name}" for name in ("start", "start_known", "finish", "discharge")}
+_OF_LONG_ROW = ("name", "system", "domain", "unit", "route")
+_UNREADABLE = {
+    ledger.NO_TIME: "Fill in the time, or the visit.",
+    ledger.BAD_TIME: "Write dates like 2024-03-31, or list the cell's word under `missing`.",
+    NOT_YES_OR_NO: "List the cell's word under `values` or `missing`.",
+}
+_VISIT_ID = "coalesce(try_cast(visit as bigint), text_id(visit)) as visit_id"
+
+# A fact with no time of its own takes that of its visit's end. What is known at the end is never known before it.
+_EVENTS = f"""
+with timed as (
+    select * exclude (time, known), coalesce(time, if(at_start, stay_start, greatest(stay_start, stay_finish))) as time,
+           greatest(known, case when at_start then stay_start_known when at_end then stay_discharge end) as known_at
+    from facts
+)
+select row, slot, kind, subject_id, shard, time, known_at, {_VISIT_ID}, value, dose,
+       case when not is_placeholder(given_end) and given_end >= start_of_day(time) then given_end end as end_time,
+       case when end_time is not null then end_known end as end_known_at,
+       coalesce(kind_problem, case when time is null then '{ledger.NO_TIME}'
+           when is_unreadable(time) or time > timestamp '2999-01-01' then '{ledger.BAD_TIME}' end) as problem
+from timed
+"""
+_VISITS = f"""
+select subject_id, shard, start as time, start_known as known_at, finish as end_time, finish_known as end_known_at,
+       {_VISIT_ID}, null::double as value, null::double as dose, list_position($codes, code) - 1 + $first as kind
+from stays join known_subjects on subject = source_id order by subject_id, start, visit
+"""
+
+
+class FactReader:
+    """Hands the events of one table after another to a writer."""
+
+    def __init__(self, database: duckdb.DuckDBPyConnection, writer: StoreWriter, expected_rows: int) -> None:
+        self._database, self._writer, self.kinds = database, writer, Kinds(database)
+        self._progress = Progress("Reading rows, of an estimated total", expected_rows)
+        self._staged = 0
+
+    def read_visits(self) -> None:
+        codes = [code for (code,) in self._database.sql("select distinct code from stays order by 1").fetchall()]
+        if codes:
+            given = {"codes": codes, "first": self.kinds.add_visits(codes)}
+            self._stage(self._database.execute(_VISITS, given).to_arrow_table())
+
+    def read(self, source: Mapped) -> list[str]:
+        """Returns what the user should be told about the table."""
+        layout, slots, row = source.layout, slots_of(source), Row(self._database, source)
+        parts = {n: slot for n, slot in enumerate(slots) if (slot.item.holds not in TRAITS if slot.wide else not n)}
+        cells = {alias: row.of_stay(name) for name, alias in _OF_STAY.items()}
+        for place, slot in parts.items():
+            cells |= {f"{name}_{place}": sql for name, sql in _cells_of(row, slot, slots).items()}
+        for slot in slots:  # so that a row which lacks only its id is not taken for an empty one
+            row.cells.raw(slot.column or "")
+        query = row.query(cells, known_only=True)
+        id_name = layout.row_id or (None if parts else layout.visit_id or layout.subject_id)
+        repeated = pa.array(repeats(self._database, source, id_name) if id_name else [], pa.int64())
+        used_anyway = bool(layout.visit_start) or not parts or any(s.wide and s.item.holds in TRAITS for s in slots)
+        tally: Counter[tuple[int, str | None]] = Counter()
+        source.table.account.remedies |= _remedies(source.layout)
+        if parts:
+            self.kinds.start(slots)
+        for batch in row.cells.each(query):
+            batch = batch.sort_by("position") if _is_shuffled(batch["position"]) else batch
+            step = _FACTS_AT_ONCE // max(len(parts), 1)
+            for start in range(0, len(batch), step):
+                rows = batch.slice(start, step)
+                problems = pc.if_else(pc.is_in(rows["position"], repeated), ledger.REPEAT, None)
+                problems = pc.coalesce(rows["problem"], problems)
+                if parts:
+                    events = self._events(_facts(rows, parts, pc.is_null(problems)), tally)
+                    problems = problems if used_anyway else pc.coalesce(problems, _row_problems(events, len(rows)))
+                source.table.account.sift(pa.table({"position": rows["position"], "problem": problems}))
+            self._progress.advance(len(batch))
+        source.table.account.require_readable()
+        return [*_lost_cells(source, slots, tally), *self._absent_codes(source, slots)]
+
+    def _events(self, facts: pa.Table, tally: Counter[tuple[int, str | None]]) -> pa.Table:
+        """Stage the usable facts. Returns the `row` and `problem` of all, and tallies those of wide columns."""
+        if not len(facts):
+            return pa.table({"row": pa.array([], pa.int64()), "problem": pa.array([], pa.string())})
+        places = self.kinds.places(facts)
+        described = self.kinds.own.select(["at_start", "at_end", "problem"]).take(places)
+        for name, column in zip(("at_start", "at_end", "kind_problem"), described.columns, strict=True):
+            facts = facts.append_column(name, column)
+        facts = facts.append_column("kind", pc.add(places, self.kinds.first))
+        events = self._database.register("facts", facts).sql(_EVENTS).to_arrow_table()
+        self._stage(events.filter(pc.is_null(events["problem"])))
+        if events["slot"].null_count < len(events):
+            for group in events.group_by(["slot", "problem"]).aggregate([([], "count_all")]).to_pylist():
+                tally[group["slot"], group["problem"]] += group["count_all"]
+        return events.select(["row", "problem"])
+
+    def _stage(self, events: pa.Table) -> None:
+        self._writer.add(events.append_column("position", pa.array(np.arange(len(events)) + self._staged)))
+        self._staged += len(events)
+
+    def _absent_codes(self, source: Mapped, slots: list[Slot]) -> list[str]:
+        met = self.kinds.met() if source.layout.code else set()
+        absent = [x.key for n, x in enumerate(slots) if x.key and not x.wide and n not in met]
+        absent = [key for key in absent if key not in source.columns]
+        return [f"No row of {source.table.account.table} has these codes: {', '.join(absent)}."] if absent else []
+
+
+def _remedies(layout: Layout) -> dict[str, str]:
+    remedies = {NO_CODE: "Fill in the code."}
+    if layout.visit_id and not layout.visit_start:
+        remedies[ledger.NO_TIME] = "Fill in the time, or give a visit_id that the table of visits has."
+    if any(time.offset for time in layout.times()):
+        offsets = "Write offsets as numbers or, where their unit is hours, as hours:minutes."
+        remedies |= dict.fromkeys((ledger.BAD_TIME, ledger.BAD_END), offsets)
+    if any(time.order for time in layout.times()):
+        remedies[ledger.NO_TIME] = "Give each row a number in the column that holds the order."
+    return remedies
+
+
+def _is_shuffled(positions: pa.ChunkedArray) -> bool:
+    return bool((np.diff(positions.to_numpy()) < 0).any())
+
+
+def _needs_its_words(item: Item) -> bool:
+    return bool(item.missing or item.values or item.holds not in (None, "result"))
+
+
+def _cells_of(row: Row, slot: Slot, slots: list[Slot]) -> dict[str, str]:
+    """A plain number is an event's own value. Any other cell is a `word` of its kind, with its `figure` if it has one."""
+    layout, column = row.layout, slot.column or ""
+    cell = f"{row.cells.raw(column)}::varchar"
+    number = bound = "null::double"
+    if slot.column and (not slot.wide or slot.item.holds == "result"):
+        number = f"case when {cell} not between 'A' and '{{' then finite({row.cells.number(column)}) end"
+        signed = r"nullif(regexp_extract({}, '^\s*[<>=≤≥]+\s*(.*)$', 1), '')"
+        bound = f"case when {cell} < '-' or {cell} >= '<' and {cell} < 'A' or {cell} > '{{' "
+        bound += f"then finite({row.cells.number(column, signed)}) end"
+    cells = {"number": number, "bound": bound, "cell": cell, "worded": str(_needs_its_words(slot.item))}
+    if slot.wide and slot.item.holds == "date":
+        day = f"case when ({word_of(cell, slot.item)}) is not null then {row.cells.time(column)} end"
+        dated = f"case when not is_placeholder({day}) then 'dated' end"
+        return cells | {"cell": dated, "time": day, "known": f"known_from({day})"}
+    if slot.wide:
+        return cells
+    code = row.raw(layout.code)
+    if not _needs_its_words(slot.item):
+        listed = [is_code(code, x.key) for x in slots if x.key and not x.wide and _needs_its_words(x.item)]
+        cells["worded"] = f"coalesce({' or '.join(listed) or 'false'}, false)"
+    dose = f"finite({row.cells.number(row.columns[layout.dose])})" if layout.dose else "null::double"
+    return cells | {name: row.raw(getattr(layout, name)) for name in _OF_LONG_ROW} | {"item": code, "dose": dose}
+
+
+def _facts(rows: pa.Table, parts: dict[int, Slot], usable: pa.ChunkedArray) -> pa.Table:
+    """One line for each usable row of a long table, and for each filled cell of a wide one."""
+    rows = rows.append_column("row", pa.array(np.arange(len(rows))))
+    facts = []
+    for place, slot in parts.items():
+        own = {name.rpartition("_")[0]: name for name in rows.column_names if name.endswith(f"_{place}")}
+        shared = [name for name in ("row", *_OF_ROW, *_OF_STAY.values()) if name not in own]
+        kept = pc.and_(usable, pc.is_valid(rows[own["cell"]])) if slot.wide else usable
+        table = rows.select([*shared, *own.values()]).rename_columns([*shared, *own]).filter(kept)
+        fact = dict(zip(table.column_names, table.columns, strict=True))
+        number, cell, bound = fact.pop("number"), fact.pop("cell"), fact.pop("bound")
+        plain = pc.and_not(pc.is_valid(number), fact.pop("worded"))
+        fact |= {"plain": plain, "value": pc.if_else(plain, number, None), "word": pc.if_else(plain, None, cell)}
+        fact["figure"] = pc.if_else(plain, None, pc.coalesce(number, bound))
+        fact["slot"] = pa.repeat(pa.scalar(place if slot.wide else None, pa.int32()), len(table))
+        if slot.wide:
+            fact |= dict.fromkeys(_OF_LONG_ROW, pa.nulls(len(table), pa.string()))
+            fact |= {"item": pa.repeat(slot.key, len(table)), "dose": pa.nulls(len(table), pa.float64())}
+        fact["untimed"] = pc.is_null(fact["time"])
+        facts.append(pa.table({name: fact[name] for name in sorted(fact)}))
+    return pa.concat_tables(facts)
+
+
+def _row_problems(events: pa.Table, rows: int) -> pa.Array:
+    """A row is stored if any of its facts was used, and else set aside for the reason of one of them."""
+    row, problems = events["row"].to_numpy(), events["problem"].combine_chunks()
+    used = np.zeros(rows, bool)
+    used[row[pc.fill_null(pc.equal(problems, ABOUT_PERSON), True).to_numpy(zero_copy_only=False)]] = True
+    reason = np.full(rows, len(problems))
+    telling = np.flatnonzero(pc.fill_null(pc.not_equal(problems, NO_VALUE), False).to_numpy(zero_copy_only=False))
+    reason[row[telling]] = telling
+    return pa.concat_arrays([problems, pa.array([NO_VALUE])]).take(pa.array(reason, mask=used))
+
+
+def _lost_cells(source: Mapped, slots: list[Slot], tally: Counter[tuple[int, str | None]]) -> list[str]:
+    remarks = []
+    for (place, reason), count in sorted(tally.items(), key=str):
+        if place is not None and reason in _UNREADABLE:
+            filled = sum(each for (other, _), each in tally.items() if other == place)
+            lost = f"{count:,} of the {filled:,} cells in column {slots[place].key} can't be used ({reason})."
+            if count > ledger.MOST_UNREADABLE * filled and not source.table.account.keep_going:
+                raise AdversoError(f"{source.table.path}: {lost} {_UNREADABLE[reason]}")
+            remarks.append(f"In {source.table.account.table}, {lost}")
+    return remarks
