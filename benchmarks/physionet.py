@@ -1,0 +1,44 @@
+"""Kind `labelled` with default settings on PhysioNet 2012: death in hospital, trained on set A and tested on set B.
+
+python benchmarks/physionet.py FOLDER [--only-a]
+"""
+
+import argparse
+import csv
+import tempfile
+import time
+from pathlib import Path
+
+import adverso
+
+MAPPING = Path(__file__).parent.parent / "examples/physionet-2012/mapping.yaml"
+
+
+def write_labels(source, path, only_a):
+    with path.open("w", newline="") as file:
+        labels = csv.writer(file)
+        labels.writerow(["subject_id", "prediction_time", "label", "split"])
+        for name, part in {"a": ""}.items() if only_a else {"a": "train", "b": "test"}.items():
+            for stay in csv.DictReader((source / f"Outcomes-{name}.txt").read_text().splitlines()):
+                labels.writerow([stay["RecordID"], "2000-01-03 00:00", stay["In-hospital_death"], part])
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("source", type=Path, help="the folder with both sets and their outcomes")
+    parser.add_argument("--only-a", action="store_true", help="cross-validate within set A, as any tuning must")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        adverso.ingest(options.source, folder / "store", mapping=MAPPING)
+        write_labels(options.source, folder / "labels.csv", options.only_a)
+        started = time.perf_counter()
+        result = adverso.run({"kind": "labelled", "labels": folder / "labels.csv"}, folder / "store", folder / "run")
+    for model, facts in result["models"].items():
+        auroc = "{value:.4f} ({low:.3f} to {high:.3f})".format(**facts["test"]["auroc"])
+        print(f"{model}{' (selected)' * (model == result['selected'])}: {auroc}")
+    print(f"The run took {time.perf_counter() - started:.0f} s.")
+
+
+if __name__ == "__main__":
+    main()
