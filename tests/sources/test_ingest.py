@@ -240,7 +240,7 @@ def test_files_as_users_save_them_give_the_clean_result(load, name):
         ({"measurement": LABS, "person": "person_id\n1.23457E+17\n"}, "rounded by a spreadsheet"),
         ({"measurement": LABS, "person": PERSON + "1,8532,1950,0\n"}, "same person_id"),
         ({"measurement": LABS, "person": "person_id\n5\n"}, "no event's person_id"),
-        ({"measurement": LABS, "drug_exposure_1": ""}, "must be one file"),
+        ({"measurement": LABS, "drug_exposure_1": ""}, "it is empty"),
     ],
 )
 def test_bad_input_is_named_without_patient_values(load, files, cause):

@@ -82,12 +82,15 @@ def simulate(
 
 @app.command()
 def ingest(
-    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, a file or an archive of records.")],
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A folder, file, archive or postgresql:// URL.")],
     store: Annotated[Path, typer.Argument(metavar="STORE", help="The folder to write.")],
     vocabulary: Annotated[
         Path | None, typer.Option(metavar="DIR", help="OMOP vocabulary files, or an archive of them.")
     ] = None,
     mapping: Annotated[Path | None, typer.Option(metavar="FILE", help="Describes a layout of your own.")] = None,
+    schema: Annotated[str | None, typer.Option(metavar="NAME", help="A database's schema of OMOP tables.")] = None,
+    vocabulary_schema: Annotated[str | None, typer.Option(metavar="NAME", help="If it is another schema.")] = None,
+    cohort_schema: Annotated[str | None, typer.Option(metavar="NAME", help="The schema of the cohort table.")] = None,
     encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8: cp1252.")] = None,
     dates: Annotated[str | None, typer.Option(metavar="ORDER", help="day-first or month-first.")] = None,
     timezone: Annotated[
@@ -99,6 +102,7 @@ def ingest(
 ) -> None:
     """Import records into a store."""
     given = _given(vocabulary=vocabulary, mapping=mapping, encoding=encoding, dates=dates, timezone=timezone)
+    given |= _given(schema=schema, vocabulary_schema=vocabulary_schema, cohort_schema=cohort_schema)
     _show(adverso.ingest(source, store, keep_going=keep_going, force=force, **given), display.ingest, as_json)
 
 

@@ -6,11 +6,15 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
+from adverso.errors import AdversoError
 from adverso.outputs import PathLike, has_manifest, whole_folder
 from adverso.sources import cells, zones
 from adverso.sources.files.archives import unpacked
 from adverso.sources.formats import format_of
 from adverso.sources.job import Job
+from adverso.sources.omop import postgres
+from adverso.sources.omop.address import Address, is_address
+from adverso.sources.omop.records import read_export
 from adverso.sources.tables import Reading
 from adverso.store import times
 from adverso.store.database import connect
@@ -25,6 +29,9 @@ def ingest(
     *,
     vocabulary: PathLike | None = None,
     mapping: PathLike | None = None,
+    schema: str | None = None,
+    vocabulary_schema: str | None = None,
+    cohort_schema: str | None = None,
     encoding: str | None = None,
     dates: str | None = None,
     timezone: str | None = None,
@@ -34,6 +41,10 @@ def ingest(
     """Import records. Returns the store's path and size, the ledger, and notes on what was absent."""
     options = {"encoding": encoding, "dates": dates, "timezone": timezone, "keep_going": keep_going}
     reading = Reading.checked(options, "ingest")
+    schemas = postgres.Schemas(schema, vocabulary_schema, cohort_schema)
+    address = Address(source) if is_address(source) else None
+    _refuse_mixed_options(address, schemas, mapping, (store, vocabulary, mapping))
+    source = str(address or source)  # without the password
     inputs = [Path(path).resolve() for path in (source, vocabulary, mapping) if path]
     with (
         whole_folder(store, job={"inputs": inputs}, force=force, inputs=inputs) as draft,
@@ -44,10 +55,15 @@ def ingest(
         database.execute(f"set memory_limit = '{_DATABASE_MEMORY}'; {times.MACROS} {cells.MACROS}")
         if reading.timezone:
             database.execute(zones.conversion(reading.timezone))
-        found, job = format_of(Job(files, concepts, Path(mapping) if mapping else None, reading, database, draft))
-        writer, records = found.read(job)
+        job = Job(files, concepts, Path(mapping) if mapping else None, reading, database, draft)
+        if address:
+            export = postgres.open_export(job, address, schemas)
+            name, (writer, records) = export.place, read_export(job, export)
+        else:
+            found, job = format_of(job)
+            name, (writer, records) = inputs[0].name, found.read(job)
         records.notes.extend(zones.zone_notes(records.ledger))
-        facts = writer.finish(records, inputs[0].name)
+        facts = writer.finish(records, name)
     return {
         "store": str(store),
         **{key: facts[key] for key in ("patients", "events", "notes")},
@@ -55,9 +71,22 @@ def ingest(
     }
 
 
+def _refuse_mixed_options(
+    address: Address | None, schemas: postgres.Schemas, mapping: PathLike | None, paths: tuple[PathLike | None, ...]
+) -> None:
+    if any(map(is_address, paths)):
+        raise AdversoError("Only the source can be the address of a database. Give the source first, then the store.")
+    if address and mapping:
+        raise AdversoError(f"{address}: a database must have OMOP's tables. Leave out --mapping, or export to files.")
+    if not address and schemas != postgres.Schemas():
+        raise AdversoError("Only a database has schemas. Give a source like postgresql://user@host/database.")
+
+
 @contextmanager
 def open_data(data: PathLike) -> Iterator[Store]:
     """Open a store, or import a source into a temporary one."""
+    if is_address(data):
+        raise AdversoError("A database changes between commands, so import it first with `adverso ingest`.")
     if has_manifest(data) or not Path(data).exists():
         yield Store(data)
         return

@@ -24,6 +24,9 @@ PRESCRIBED_TYPES = (32825, 32833, 32837, 32838, 32839, 32857, 32869, 38000175, 3
 # A visit whose concept is one of these or lies under it gets its code. The first match wins.
 STAYS = {262: "Visit/ERIP", **dict.fromkeys((9201, 8717, 32037, 581379, 581383, 581384), "Visit/IP")}
 
+# A row of visit_detail is an event WARD_SYSTEM/id, unless its concept is one of these.
+WARD_SYSTEM, WHOLE_VISITS = "VisitDetail", (9201, 9202, 262)
+
 OPERATORS = {4171756: "<", 4171754: "<=", 4172704: ">", 4171755: ">="}
 SEXES = {8507: "male", 8532: "female"}
 

@@ -1,4 +1,4 @@
-"""OMOP's person, death and observation_period tables."""
+"""OMOP's person, death, observation_period and cohort tables."""
 
 import duckdb
 import pyarrow as pa
@@ -10,10 +10,12 @@ from adverso.sources.omop.concepts import SEXES
 from adverso.sources.tables import Table
 from adverso.store import schema
 
+_BAD_COHORT = "unreadable cohort id"
 _SEX_WORDS = {"m": "male", "male": "male", "f": "female", "female": "female"}
 
 # The year is the required field, so a birth_datetime in another year is a placeholder.
 _PEOPLE = f"""
+with traits as (from vocabulary where concept_id in (select unnest([race_id, ethnicity_id]) from persons))
 select source_id, death_time,
        case when (year is null or day is null and year(born) = year) and not is_unreadable(born) then born::date
             when year between 1000 and 2999 then coalesce(try(make_date(year, month, day)),
@@ -24,13 +26,13 @@ select source_id, death_time,
        coalesce(ethnicity.name, ethnicity_text, 'OMOP/' || ethnicity_id) as ethnicity
 from persons
 left join (select source_id, min(time) as death_time from deaths group by all) using (source_id)
-left join concepts race on race.concept_id = race_id
-left join concepts ethnicity on ethnicity.concept_id = ethnicity_id
+left join traits race on race.concept_id = race_id
+left join traits ethnicity on ethnicity.concept_id = ethnicity_id
 """
 
 
 def read_people(database: duckdb.DuckDBPyConnection, person: Table, death: Table | None) -> pa.Table:
-    """The people as the writer takes them. Needs the table `concepts`."""
+    """The people as the writer takes them. Needs the view `vocabulary`."""
     database.register("persons", _persons(Cells(database, person)))
     no_deaths = pa.schema([("source_id", pa.string()), ("time", schema.TIME)]).empty_table()
     database.register("deaths", _deaths(Cells(database, death)) if death else no_deaths)
@@ -40,17 +42,29 @@ def read_people(database: duckdb.DuckDBPyConnection, person: Table, death: Table
 def read_periods(database: duckdb.DuckDBPyConnection, table: Table | None) -> pa.Table:
     if table is None:
         return schema.PERIODS.empty_table()
+    return _spans(Cells(database, table), "person_id", "observation_period", "0").select(schema.PERIODS.names)
+
+
+def read_cohorts(database: duckdb.DuckDBPyConnection, table: Table | None) -> pa.Table:
+    if table is None:
+        return schema.COHORTS.empty_table()
     cells = Cells(database, table)
-    periods = cells.collect(
-        f"""select subject_id, time::date as start_date, given_end::date as end_date, position,
+    table.account.remedies[_BAD_COHORT] = "Write each cohort_definition_id as a whole number."
+    return _spans(cells, "subject_id", "cohort", cells.integer("cohort_definition_id")).select(schema.COHORTS.names)
+
+
+def _spans(cells: Cells, subject: str, stem: str, cohort_id: str) -> pa.Table:
+    spans = cells.collect(
+        f"""select cohort_id, subject_id, time::date as start_date, given_end::date as end_date, position,
             case {_row_problems("subject_id")} when is_unreadable(given_end) then '{ledger.BAD_END}'
+                 when cohort_id is null then '{_BAD_COHORT}'
                  when given_end::date < time::date then 'ends before it starts' end as problem
-        from (select {cells.id("person_id")} as source_id, {cells.time("observation_period_start_date")} as time,
-                     {cells.time("observation_period_end_date")} as given_end, position from batch)
+        from (select {cells.id(subject)} as source_id, {cells.time(f"{stem}_start_date")} as time,
+                     {cells.time(f"{stem}_end_date")} as given_end, {cohort_id} as cohort_id, position from batch)
         left join known_subjects using (source_id)"""
     )
-    table.account.require_readable()
-    return periods.drop_columns("position")
+    cells.table.account.require_readable()
+    return spans
 
 
 def _row_problems(match: str) -> str:

@@ -1,14 +1,17 @@
-"""The tables of OMOP 5.3 and 5.4 that Adverso reads: their files, and where each keeps the parts of an event."""
+"""The tables of OMOP 5.3 and 5.4 that Adverso reads, and where each keeps the parts of an event."""
 
-import re
 from dataclasses import dataclass
-from pathlib import Path
+from importlib.resources import files
 
-from adverso.errors import AdversoError
+import yaml
+
 from adverso.sources import ledger
 from adverso.sources.cells import Cells
 from adverso.sources.events import EventTable
-from adverso.sources.tables import Table, open_table, table_name
+from adverso.sources.notes import NoteTable
+from adverso.sources.omop.concepts import WHOLE_VISITS
+
+SPECIFICATION: dict[str, list[list[str]]] = yaml.safe_load(files(__package__).joinpath("columns.yaml").read_bytes())
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,11 @@ class Layout:
     start: str
     end: str = ""
 
+    @property
+    def stem(self) -> str:
+        """Of the columns that hold concepts."""
+        return "visit_detail" if self.start == "visit_detail_start" else self.domain
+
 
 EVENT_TABLES = {
     "visit_occurrence": Layout("visit", "visit_start", "visit_end"),
@@ -28,64 +36,55 @@ EVENT_TABLES = {
     "procedure_occurrence": Layout("procedure", "procedure", "procedure_end"),
     "observation": Layout("observation", "observation"),
     "device_exposure": Layout("device", "device_exposure_start", "device_exposure_end"),
+    "visit_detail": Layout("observation", "visit_detail_start", "visit_detail_end"),  # a transfer is no admission
+    "condition_era": Layout("condition", "condition_era_start", "condition_era_end"),
+    "drug_era": Layout("drug", "drug_era_start", "drug_era_end"),
 }
-VOCABULARY_TABLES = ("concept", "concept_ancestor")
+ERAS = {"condition_era": "condition_occurrence", "drug_era": "drug_exposure"}
+VOCABULARY_TABLES = ("concept", "concept_relationship", "concept_ancestor")
 
-# Each table needs one column of every group.
-_REQUIRED: dict[str, list[tuple[str, ...]]] = {
+# The tables in the order of reading. Each needs one column of every group.
+REQUIRED: dict[str, list[tuple[str, ...]]] = {
     "person": [("person_id",)],
     "observation_period": [("person_id",), ("observation_period_start_date",), ("observation_period_end_date",)],
     "death": [("person_id",), ("death_date", "death_datetime")],
+    **{
+        name: [("person_id",), (f"{table.stem}_concept_id",), (f"{table.start}_date", f"{table.start}_datetime")]
+        for name, table in EVENT_TABLES.items()
+    },
+    "note": [("note_id",), ("person_id",), ("note_text",)],
+    "cohort": [("cohort_definition_id",), ("subject_id",), ("cohort_start_date",)],
     "concept": [("concept_id",), ("vocabulary_id",), ("concept_code",)],
+    "concept_relationship": [("concept_id_1",), ("concept_id_2",), ("relationship_id",)],
     "concept_ancestor": [("ancestor_concept_id",), ("descendant_concept_id",)],
     "cdm_source": [],
 }
-_REQUIRED |= {
-    name: [("person_id",), (f"{table.domain}_concept_id",), (f"{table.start}_date", f"{table.start}_datetime")]
-    for name, table in EVENT_TABLES.items()
-}
-_OTHER_HEADINGS = ("cdm_source_name", "source_description", "year_of_birth", "gender_concept_id")
+# Sites often withhold these or some of their columns, and an import goes on without them.
+OPTIONAL = ("visit_detail", "note", "cohort", "cdm_source")
 
 _RESULT = r"'^(<=|>=|<|>|≤|≥|=)?\s*(.*)$'"
 
 
-def find_tables(folder: Path, names: tuple[str, ...] = tuple(_REQUIRED)) -> tuple[dict[str, Table], list[str]]:
-    """The tables in a folder that have one of these names, and the names of its other table files."""
-    if not folder.is_dir():
-        cause = "this is a file" if folder.exists() else "there is no such folder"
-        raise AdversoError(f"{folder}: {cause}. Give the folder that holds the OMOP files.")
-    stems = {path: table_name(path) for path in sorted(folder.iterdir())}
-    files = {path: stem for path, stem in stems.items() if stem and path.is_file()}
-    tables = {}
-    for name in names:
-        if path := _file_of(name, files, list(stems)):
-            expected = {*_OTHER_HEADINGS, *(column for group in _REQUIRED[name] for column in group)}
-            # Athena's vocabulary files have tabs and no quoting, and some names begin with a quotation mark.
-            tables[name] = open_table(name, path, expected, tabs_are_quoted=name not in VOCABULARY_TABLES)
-            for group in _REQUIRED[name]:
-                tables[name].require(*group)
-    read = {table.path for table in tables.values()}
-    return tables, [path.name for path in files if path not in read]
-
-
-def _file_of(name: str, files: dict[Path, str], entries: list[Path]) -> Path | None:
-    found = [path for path, stem in files.items() if stem == name]
-    found = found or [path for path, stem in files.items() if re.fullmatch(rf"[^\W_]+[_. -]+{name}", stem)]
-    if len(found) > 1:
-        raise AdversoError(f"{found[0]} and {found[1].name} could both be the {name} table. Move one of them away.")
-    parts = rf"{name}([_. -]*(part)?[_. (-]*\d.*|\.(parquet|xlsx?|zip|csv\.\w+))?"
-    if not found and (unread := [path for path in entries if re.fullmatch(parts, path.name.lower())]):
-        raise AdversoError(f"{unread[0]}: the {name} table must be one file, named {name}.csv, .csv.gz or .parquet.")
-    return found[0] if found else None
+def note_table(cells: Cells) -> NoteTable:
+    return NoteTable(
+        cells,
+        note_id=cells.id("note_id"),
+        subject=cells.id("person_id"),
+        text=f"{cells.raw('note_text')}::varchar",
+        day=cells.time("note_date"),
+        moment=cells.time("note_datetime"),
+        visit_id=cells.id("visit_occurrence_id"),
+        title=cells.text("note_title"),
+    )
 
 
 def event_table(name: str, cells: Cells) -> EventTable:
     layout = EVENT_TABLES[name]
     drug = layout.domain == "drug"
     concepts = {
-        "concept_id": f"{layout.domain}_concept_id",
-        "source_concept_id": f"{layout.domain}_source_concept_id",
-        "type_id": f"{layout.domain}_type_concept_id",
+        "concept_id": f"{layout.stem}_concept_id",
+        "source_concept_id": f"{layout.stem}_source_concept_id",
+        "type_id": f"{layout.stem}_type_concept_id",
         "status_id": "condition_status_concept_id",
         "operator_id": "operator_concept_id",
         "answer_id": "value_as_concept_id",
@@ -99,6 +98,8 @@ def event_table(name: str, cells: Cells) -> EventTable:
         f"{cells.integer(concepts[label])} is null and not is_nothing({cells.text(concepts[label])})"
         for label in ("concept_id", "type_id")
     )
+    labels = {label: f"nullif({cells.integer(column)}, 0)" for label, column in concepts.items()}
+    labels |= {"ward_id": "null::bigint", "problem": f"case when {unreadable} then '{ledger.BAD_CONCEPT}' end"}
     return EventTable(
         cells,
         subject=cells.id("person_id"),
@@ -112,20 +113,27 @@ def event_table(name: str, cells: Cells) -> EventTable:
         row_id=cells.raw(f"{name}_id"),
         kind=(*map(cells.raw, (*concepts.values(), *words.values())), source_value, *result),
         labels={
-            **{label: f"nullif({cells.integer(column)}, 0)" for label, column in concepts.items()},
+            **(_as_ward(labels) if name == "visit_detail" else labels),
             **{label: cells.text(column) for label, column in words.items()},
             **result_labels,
             "source_value": f"tidy_text({source_value}::varchar)",
             "domain": f"'{layout.domain}'",
-            "problem": f"case when {unreadable} then '{ledger.BAD_CONCEPT}' end",
         },
     )
 
 
+def _as_ward(labels: dict[str, str]) -> dict[str, str]:
+    """A part of a visit keeps no concept, or a study of admissions would match it as a descendant."""
+    ward = labels["concept_id"]
+    nothing_new = f"case when {ward} is null or {ward} in {WHOLE_VISITS} then 'says no more than its visit' end"
+    none = dict.fromkeys(("concept_id", "source_concept_id"), "null::bigint")
+    return labels | none | {"ward_id": ward, "problem": f"coalesce({labels['problem']}, {nothing_new})"}
+
+
 def _source_value(layout: Layout, cells: Cells) -> str:
-    value = cells.raw(f"{layout.domain}_source_value")
+    value = cells.raw(f"{layout.stem}_source_value")
     # A visit's source value is often its number or the patient's, which must not become a code.
-    return rf"if(regexp_matches({value}::varchar, '\d'), null, {value})" if layout.domain == "visit" else value
+    return rf"if(regexp_matches({value}::varchar, '\d'), null, {value})" if "visit" in layout.stem else value
 
 
 def _result(cells: Cells) -> tuple[tuple[str, ...], dict[str, str]]:
