@@ -47,12 +47,16 @@ def whole_folder(
         finished = False
         try:
             with lock:
+                _put_back(partial / "replaced", out)
                 draft = _resume(partial, json.dumps([__version__, job], sort_keys=True, default=str))
                 yield draft
                 if out.exists():
                     _refuse_to_overwrite(out, force, inputs)
                     out.rename(partial / "replaced")
-                draft.result.rename(out)
+                try:
+                    draft.result.rename(out)
+                finally:
+                    _put_back(partial / "replaced", out)
                 finished = True
         except AdversoError as error:
             finished = not isinstance(error, WriteError)  # bad input leaves nothing to resume
@@ -131,6 +135,12 @@ def _refuse_to_overwrite(out: Path, force: bool, inputs: Iterable[PathLike]) -> 
         raise AdversoError(f"{out}: this is a file, and the result is a folder. Choose another name.")
     if not force and any(out.iterdir()):
         raise AdversoError(f"{out}: the folder exists. Choose another, or replace it with --force.")
+
+
+def _put_back(replaced: Path, out: Path) -> None:
+    """Replacing a folder takes two moves, and a command can be stopped between them."""
+    if replaced.exists() and not out.exists():
+        replaced.rename(out)
 
 
 def _claim(partial: Path) -> None:

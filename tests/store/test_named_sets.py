@@ -180,7 +180,7 @@ def test_cohorts_of_the_source_give_the_same_rows_as_their_events(tmp_path):
         study | {"models": "logistic", "importance": False, "evaluation": "holdout"}, store.path, tmp_path / "run"
     )
     assert adverso.score(tmp_path / "run", store.path, tmp_path / "scores.csv")["scored"] == 400
-    with pytest.raises(adverso.AdversoError, match="no rows of cohort 3. It has: 1, 2"):
+    with pytest.raises(adverso.AdversoError, match=r"no rows of cohort 3\. It has: 1, 2"):
         adverso.cohort(study | {"outcome": {"cohort": 3}}, store.path, tmp_path / "none.csv")
 
 

@@ -16,6 +16,8 @@ def simulate(result: Result) -> None:
 
 def ingest(result: Result) -> None:
     typer.echo(f"Stored {result['events']:,} events of {result['patients']:,} patients in {result['store']}")
+    changes = [{"": name.replace("_", " "), **counts} for name, counts in result.get("refresh", {}).items()]
+    _table([{"updated": None, "known": None} | line for line in changes], ["", "added", "updated", "known"])
     _ledger(result)
 
 
@@ -114,7 +116,7 @@ def _ledger(result: Result) -> None:
         {**line, "set_aside": "; ".join(f"{count:,} {reason}" for reason, count in line["set_aside"].items())}
         for line in result["ledger"]
     ]
-    _table(lines, ["table", "read", "stored", "set_aside"])
+    _table(lines, [*["export"] * any("export" in line for line in lines), "table", "read", "stored", "set_aside"])
     _notes(result["notes"])
 
 

@@ -97,13 +97,15 @@ def ingest(
         str | None, typer.Option(metavar="NAME", help="Convert times with an offset to this zone: Europe/Paris.")
     ] = None,
     keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on if over 5% of rows are unreadable.")] = False,
+    refresh: Annotated[bool, typer.Option("--refresh", help="Add a new export to the store that is there.")] = False,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Import records into a store."""
     given = _given(vocabulary=vocabulary, mapping=mapping, encoding=encoding, dates=dates, timezone=timezone)
     given |= _given(schema=schema, vocabulary_schema=vocabulary_schema, cohort_schema=cohort_schema)
-    _show(adverso.ingest(source, store, keep_going=keep_going, force=force, **given), display.ingest, as_json)
+    given |= {"keep_going": keep_going, "refresh": refresh, "force": force}
+    _show(adverso.ingest(source, store, **given), display.ingest, as_json)
 
 
 @app.command()
@@ -126,10 +128,12 @@ def concepts(
 @app.command()
 def new(
     template: Annotated[str, typer.Argument(metavar="TEMPLATE", help="Leave it out to see the choices.")] = "",
+    file: Annotated[Path | None, typer.Argument(metavar="[FILE]", help="Tables to draft a mapping from.")] = None,
+    encoding: Annotated[str | None, typer.Option(help="That of FILE, such as cp1252 [utf-8].")] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a commented study file."""
-    _show({"template": template, "text": adverso.new(template)}, display.new, as_json)
+    """Print a commented study or mapping file."""
+    _show({"template": template, "text": adverso.new(template, file, encoding=encoding)}, display.new, as_json)
 
 
 @app.command()

@@ -17,10 +17,10 @@ from adverso.sources.omop.address import Address, is_address
 from adverso.sources.omop.records import read_export
 from adverso.sources.tables import Reading
 from adverso.store import times
-from adverso.store.database import connect
+from adverso.store.database import MEMORY_LIMIT, connect
+from adverso.store.earlier_people import remember_people
+from adverso.store.refresh import draft_apart, merge
 from adverso.store.store import Store
-
-_DATABASE_MEMORY = "1GB"  # past this DuckDB spills to disk, as with a whole Athena vocabulary
 
 
 def ingest(
@@ -36,9 +36,13 @@ def ingest(
     dates: str | None = None,
     timezone: str | None = None,
     keep_going: bool = False,
+    refresh: bool = False,
     force: bool = False,
 ) -> dict[str, Any]:
-    """Import records. Returns the store's path and size, the ledger, and notes on what was absent."""
+    """Import records. Returns the store's path and size, the ledger, and notes on what was absent.
+
+    With `refresh`, they are added to the store that is there.
+    """
     options = {"encoding": encoding, "dates": dates, "timezone": timezone, "keep_going": keep_going}
     reading = Reading.checked(options, "ingest")
     schemas = postgres.Schemas(schema, vocabulary_schema, cohort_schema)
@@ -47,15 +51,18 @@ def ingest(
     source = str(address or source)  # without the password
     inputs = [Path(path).resolve() for path in (source, vocabulary, mapping) if path]
     with (
-        whole_folder(store, job={"inputs": inputs}, force=force, inputs=inputs) as draft,
+        whole_folder(store, job={"inputs": inputs}, force=force or refresh, inputs=inputs) as draft,
         closing(connect(draft.work / "spill")) as database,
         unpacked(Path(source), draft.work / "source") as files,
         unpacked(Path(vocabulary), draft.work / "vocabulary") if vocabulary else nullcontext() as concepts,
     ):
-        database.execute(f"set memory_limit = '{_DATABASE_MEMORY}'; {times.MACROS} {cells.MACROS}")
+        database.execute(f"set memory_limit = '{MEMORY_LIMIT}'; {times.MACROS} {cells.MACROS}")
         if reading.timezone:
             database.execute(zones.conversion(reading.timezone))
-        job = Job(files, concepts, Path(mapping) if mapping else None, reading, database, draft)
+        if refresh:
+            remember_people(database, Store(store))
+        into = draft_apart(draft) if refresh else draft
+        job = Job(files, concepts, Path(mapping) if mapping else None, reading, database, into)
         if address:
             export = postgres.open_export(job, address, schemas)
             name, (writer, records) = export.place, read_export(job, export)
@@ -64,9 +71,12 @@ def ingest(
             name, (writer, records) = inputs[0].name, found.read(job)
         records.notes.extend(zones.zone_notes(records.ledger))
         facts = writer.finish(records, name)
+        if refresh:
+            database.close()  # the merge needs its memory
+            facts = merge(Store(store), Store(into.result), draft)
     return {
         "store": str(store),
-        **{key: facts[key] for key in ("patients", "events", "notes")},
+        **{key: facts[key] for key in ("patients", "events", "notes", "refresh") if key in facts},
         "ledger": records.ledger,
     }
 

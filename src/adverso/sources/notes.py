@@ -8,9 +8,8 @@ import pyarrow.compute as pc
 
 from adverso.sources import ledger
 from adverso.sources.cells import Cells
+from adverso.store.note_files import EVENTS_A_NOTE as EVENTS_A_NOTE
 from adverso.store.writer import StoreWriter
-
-EVENTS_A_NOTE = 50  # a note takes about as much room, so count it as so many when sizing a store
 
 _EXCEL_CELL = 32_767
 _EXCEL_CELL_LENGTHS = pa.array([_EXCEL_CELL, 32_759])  # where Excel cuts a cell that it is given, or reads from CSV

@@ -5,6 +5,8 @@ from pathlib import Path
 import duckdb
 import pyarrow as pa
 
+MEMORY_LIMIT = "1GB"  # for an import; past this DuckDB spills to disk, as with a whole Athena vocabulary
+
 
 def connect(spill: Path | None = None) -> duckdb.DuckDBPyConnection:
     """An in-memory database that never downloads an extension, and writes to disk only under `spill`."""

@@ -11,6 +11,7 @@ CODES_FILE = "metadata/codes.parquet"
 SPLITS_FILE = "metadata/subject_splits.parquet"
 SUBJECTS_FILE = "metadata/subjects.parquet"
 PERIODS_FILE = "metadata/observation_periods.parquet"
+GIVEN_PERIODS_FILE = "metadata/given_periods.parquet"  # as the source has them, for a refresh
 CONCEPTS_FILE = "metadata/concepts.parquet"
 MAPPINGS_FILE = "metadata/mappings.parquet"
 COHORTS_FILE = "metadata/cohorts.parquet"
@@ -47,6 +48,9 @@ EVENTS = pa.schema(
         ("unit", pa.string()),
         ("route", pa.string()),
         ("dose", pa.float64()),
+        # What a bill's own row says, before its stay is considered. A refresh may bring that stay's end.
+        ("own_known_at", TIME),
+        ("own_end_known_at", TIME),
     ]
 )
 

@@ -71,6 +71,8 @@ def write_shard(database: duckdb.DuckDBPyConnection, staged: pa.Table, kinds: pa
     columns["numeric_value"] = columns["value"].cast(pa.float32(), safe=False)
     columns["text_value"] = kinds["text_value"].cast(pa.large_string()).take(kind)
     columns["billed"] = flags["billed"]
+    for name in ("known_at", "end_known_at"):
+        columns[f"own_{name}"] = pc.if_else(flags["billed"], staged[name], None)
     _write(pa.table({name: columns[name] for name in schema.EVENTS.names}), path)
     subject_ids = staged["subject_id"].to_numpy()
     return ShardSummary(len(staged), digest, _contacts(staged, flags), _counts(subject_ids, kinds, kind))

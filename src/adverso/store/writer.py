@@ -5,7 +5,6 @@ import math
 import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
 import duckdb
@@ -20,9 +19,11 @@ from adverso.outputs import Draft, write_json, write_manifest
 from adverso.progress import Progress
 from adverso.store import schema
 from adverso.store.code_tables import make_code_tables, respelled_kinds
+from adverso.store.earlier_people import with_earlier_people
 from adverso.store.note_files import NoteWriter
 from adverso.store.patients import digests, splits
 from adverso.store.shard_file import ShardSummary, write_shard
+from adverso.store.staging import Staging
 from adverso.store.times import observation_periods
 
 EVENTS_A_SHARD = 1_500_000
@@ -91,6 +92,8 @@ class StoreWriter:
         The database gains `known_subjects` (source_id, subject_id, shard).
         """
         self.database, self._draft, self.notes = database, draft, NoteWriter(draft)
+        self._staging = Staging(draft.work, "events", _STAGED)
+        people = with_earlier_people(database, people)
         self._shards = max(1, min(len(people), math.ceil(events / EVENTS_A_SHARD)))
         self._dropped = [np.zeros(0, np.int64)]
         self._integer_ids, subject_ids = _subject_ids(database, people["source_id"])
@@ -101,20 +104,10 @@ class StoreWriter:
             """create table people as select *, death_time::date as death from given_people;
             create view known_subjects as select source_id, subject_id, shard from people"""
         )
-        for shard in range(self._shards):
-            self._staging(shard).write_bytes(_STAGED.serialize())
 
     def add(self, events: pa.Table) -> None:
         """Stage events that have a `shard` and the staged columns, and come after all earlier ones in `position`."""
-        shards = events["shard"].to_numpy()
-        rows = events.select(_STAGED.names).cast(_STAGED).combine_chunks()
-        if len(rows):
-            order = np.argsort(rows["position"].to_numpy(), kind="stable")
-            order = order[np.argsort(shards[order].astype(np.uint16), kind="stable")]
-            parts = np.split(order, np.cumsum(np.bincount(shards))[:-1])
-            for shard, part in enumerate(parts):
-                with self._staging(shard).open("ab") as file:  # one at a time: systems limit the files kept open
-                    file.write(rows.to_batches()[0].take(part).serialize())
+        self._staging.add(events, events["shard"].to_numpy(), np.argsort(events["position"].to_numpy(), kind="stable"))
 
     def drop(self, positions: np.ndarray) -> None:
         """Take back staged events."""
@@ -153,9 +146,6 @@ class StoreWriter:
         write_manifest(self._draft.result, "store", schema.FORMAT_VERSION, **facts)
         return facts
 
-    def _staging(self, shard: int) -> Path:
-        return self._draft.work / f"{shard}.arrows"
-
     def _add_person_events(self, kinds: pa.Table) -> pa.Table:
         """Stage birth, death, sex, race and ethnicity. Returns all kinds, theirs included."""
         events = self.database.sql(_PERSON_EVENTS).to_arrow_table()
@@ -174,7 +164,7 @@ class StoreWriter:
         def write(shard: int) -> ShardSummary:
             with self.database.cursor() as database:
                 path = self._draft.result / schema.SHARD_FILE.format(index=shard)
-                summary = write_shard(database, _take_staged(self._staging(shard), dropped), kinds, path)
+                summary = write_shard(database, _without(self._staging.take(shard), dropped), kinds, path)
             progress.advance()
             return summary
 
@@ -188,6 +178,7 @@ class StoreWriter:
             (schema.SUBJECTS_FILE, schema.SUBJECTS, "from subjects order by subject_id"),
             (schema.SPLITS_FILE, meds_columns, f"select subject_id, case split {meds_split} end as split from people"),
             (schema.PERIODS_FILE, schema.PERIODS, "from periods"),
+            (schema.GIVEN_PERIODS_FILE, schema.PERIODS, "from given_periods order by all"),
             (schema.CODES_FILE, schema.CODES, "from codes"),
             (schema.CONCEPTS_FILE, schema.CONCEPTS, "from store_concepts"),
             (schema.MAPPINGS_FILE, schema.MAPPINGS, "from store_mappings order by all"),
@@ -222,10 +213,7 @@ def _subject_ids(database: duckdb.DuckDBPyConnection, source_ids: pa.ChunkedArra
     return False, hashes
 
 
-def _take_staged(path: Path, dropped: pa.Array) -> pa.Table:
-    with pa.OSFile(str(path)) as file:
-        staged = pa.ipc.open_stream(file).read_all()
-    path.unlink()
+def _without(staged: pa.Table, dropped: pa.Array) -> pa.Table:
     if len(dropped):
         staged = staged.filter(pc.invert(pc.is_in(staged["position"], dropped)))
     return staged.drop_columns("position")

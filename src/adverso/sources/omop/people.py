@@ -9,6 +9,7 @@ from adverso.sources.cells import Cells
 from adverso.sources.omop.concepts import SEXES
 from adverso.sources.tables import Table
 from adverso.store import schema
+from adverso.store.earlier_people import has_earlier_people
 
 _BAD_COHORT = "unreadable cohort id"
 _SEX_WORDS = {"m": "male", "male": "male", "f": "female", "female": "female"}
@@ -34,6 +35,11 @@ left join traits ethnicity on ethnicity.concept_id = ethnicity_id
 def read_people(database: duckdb.DuckDBPyConnection, person: Table, death: Table | None) -> pa.Table:
     """The people as the writer takes them. Needs the view `vocabulary`."""
     database.register("persons", _persons(Cells(database, person)))
+    if has_earlier_people(database):  # so that their deaths are read
+        query = (
+            "from persons union all by name select source_id from earlier_people anti join persons using (source_id)"
+        )
+        database.register("persons", database.sql(query).to_arrow_table())
     no_deaths = pa.schema([("source_id", pa.string()), ("time", schema.TIME)]).empty_table()
     database.register("deaths", _deaths(Cells(database, death)) if death else no_deaths)
     return database.sql(_PEOPLE).to_arrow_table()
@@ -99,7 +105,7 @@ def _persons(cells: Cells) -> pa.Table:
         .to_arrow_table()
     )
     table.account.withdraw(ledger.REPEAT, len(rows) - len(persons))
-    if not len(persons):
+    if not len(persons) and not has_earlier_people(cells.database):
         raise AdversoError(f"{table.path}: the table has no rows. Export it again.")
     if (
         clash := cells.database.register("batch", persons)
