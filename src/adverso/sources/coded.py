@@ -55,7 +55,8 @@ create table code_meanings as from code_ids join meanings using (concept_id);
 create table recoded as
 select c.* exclude (code, source_code), coalesce(own.code, c.code) as own_code,
        coalesce(source.code, c.source_code) as own_source_code,
-       coalesce(if(c.domain = 'visit', own.stay_code, null), own.standard_code, own_code) as code,
+       coalesce(if(c.domain = 'visit', own.stay_code, null), own.standard_code,
+                if(c.domain = 'drug' and own.known_code is null, source.standard_code, null), own_code) as code,
        own.known_code is not null as known, source.known_code is not null as source_known
 from coded c left join code_meanings own on own.given = c.code
 left join code_meanings source on source.given = c.source_code;

@@ -30,14 +30,15 @@ timed as (
            not is_placeholder(given_end) and given_end >= start_of_day(time) as ended
     from cells
 )
-select position, subject_id, shard, time, greatest(known_from(time), known_from(moment)) as known_at,
+select position, subject_id, shard, time, greatest(known_from(time), known_from(moment), known_from(known)) as known_at,
        case when ended then given_end end as end_time,
-       case when ended then greatest(known_from(given_end), known_from(end_moment)) end as end_known_at,
+       case when ended then greatest(known_from(given_end), known_from(end_moment), end_known) end as end_known_at,
        visit_id, finite(value) as value, finite(dose) as dose, kind, row_id,
        (case when subject is null then case when time is null then 0 else 1 end
              when subject_id is null then case when is_rounded(subject) then 2 else 3 end
              when time is null then 4
-             when is_unreadable(day) or is_unreadable(moment) or time > timestamp '2999-01-01' then 5
+             when is_unreadable(day) or is_unreadable(moment) or is_unreadable(known)
+                  or time > timestamp '2999-01-01' then 5
              when is_unreadable(end_day) or is_unreadable(end_moment) then 6 end)::tinyint as problem
 from timed left join known_subjects on subject = source_id
 """
@@ -64,9 +65,12 @@ class EventTable:
     row_id: str
     kind: tuple[str, ...]
     labels: Mapping[str, str]
+    known: str = "null::timestamp"  # when the row was recorded, where that may be later than its time
+    end_known: str = "null::timestamp"
 
     def query(self) -> str:
-        cells = {name: getattr(self, name) for name in ("subject", "day", "moment", "end_day", "end_moment")} | {
+        names = ("subject", "day", "moment", "known", "end_day", "end_moment", "end_known")
+        cells = {name: getattr(self, name) for name in names} | {
             "visit_id": f"coalesce(try_cast({self.visit} as bigint), text_id({self.visit}))",
             "value": f"({self.value})::double",
             "dose": f"({self.dose})::double",
@@ -130,7 +134,9 @@ class EventReader:
                 kinds = pc.index_in(rows["kind"], seen)
             problems = pa.array(_PROBLEMS).take(rows["problem"])
             if kind_problems.null_count < len(kind_problems):
-                problems = pc.coalesce(problems, kind_problems.take(kinds))
+                # A row that is set aside for what it is needs no time.
+                others = pc.if_else(pc.equal(problems, ledger.NO_TIME), None, problems)
+                problems = pc.coalesce(others, kind_problems.take(kinds), problems)
             rows = _replaced(rows, "kind", pc.add(kinds, pa.scalar(first_kind, pa.int32())))
             yield len(batch), events.cells.table.account.sift(_replaced(rows, "problem", problems))
         if examples:  # once for the table, since planning this query costs more than running it
@@ -144,15 +150,15 @@ def _repeats(cells: Cells, row_ids: list[np.ndarray]) -> np.ndarray:
     repeated = pa.array(ids[1:][(ids[1:] == ids[:-1]) & (ids[1:] != 0)])
     if not len(repeated):
         return np.zeros(0, np.int64)
-    query = f"select position, row_id, {cells.row_digest()} as digest from batch"
+    query = f"select position, id_hash, {cells.row_digest()} as digest from batch"
     suspects, ids = [], np.concatenate(row_ids)
     for batch in cells.table.batches(cells.used, again=True):
-        batch = batch.append_column("row_id", pa.array(ids[batch["position"].to_numpy()]))
-        batch = batch.filter(pc.is_in(batch["row_id"], repeated))
+        batch = batch.append_column("id_hash", pa.array(ids[batch["position"].to_numpy()]))
+        batch = batch.filter(pc.is_in(batch["id_hash"], repeated))
         suspects.append(cells.database.register("batch", batch).sql(query).to_arrow_table())
     return (
         cells.database.register("batch", pa.concat_tables(suspects))
-        .sql("select position from batch qualify position > min(position) over (partition by row_id, digest)")
+        .sql("select position from batch qualify position > min(position) over (partition by id_hash, digest)")
         .to_arrow_table()["position"]
         .to_numpy()
     )

@@ -6,7 +6,7 @@ import duckdb
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adverso.store.codes import code_name, prefix_ancestors
+from adverso.store.codes import code_name, prefix_ancestors, route_name
 from adverso.store.units import unit_name
 
 # Of a whole vocabulary, only the classifications can be spelled otherwise than in a store.
@@ -65,7 +65,7 @@ from used join domains using (code) left join names using (code) left join above
 
 
 def respelled_kinds(kinds: pa.Table) -> pa.Table:
-    for name, spell in (("code", code_name), ("source_code", code_name), ("unit", unit_name)):
+    for name, spell in (("code", code_name), ("source_code", code_name), ("unit", unit_name), ("route", route_name)):
         kinds = kinds.set_column(kinds.schema.get_field_index(name), name, _each(spell, kinds[name]))
     return kinds
 
