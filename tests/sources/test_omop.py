@@ -77,6 +77,11 @@ def test_notes_and_cohorts_are_stored(load):
     assert set_aside(store, "cohort") == {"unknown person": 1, "ends before it starts": 1}
 
 
+def test_notes_alone_make_a_store(load):
+    store = load(drug_exposure=DRUGS, note="note_id,person_id,note_date,note_text\n8,1,2020-01-03,Rash\n")
+    assert (store.manifest["clinical_notes"], events(store, "code")) == (1, [])
+
+
 def test_notes_whose_text_was_withheld_do_not_stop_the_import(load):
     store = load(note="note_id,person_id,note_date\n8,1,2020-01-03\n")
     assert set_aside(store, "note") == {"table not used": 1}

@@ -7,6 +7,16 @@ from adverso.sources.omop import concepts as known
 from adverso.sources.omop.vocabulary import Vocabulary
 from adverso.store.codes import ROUTE_CONCEPTS, route_name
 
+# What `event_table` says about kinds, for an export that has only notes.
+NO_LABELS = pa.schema(
+    [
+        *((f"{name}_id", pa.int64()) for name in ("concept", "source_concept", "ward", "type", "status", "operator")),
+        *((name, pa.int64()) for name in ("answer_id", "unit_id", "route_id")),
+        *((name, pa.string()) for name in ("domain", "source_value", "sign", "result_text", "unit_text", "route_text")),
+        *(("kind", pa.int32()), ("value", pa.float64()), ("numeric", pa.bool_())),
+    ]
+).empty_table()
+
 _IDS = "select unnest([concept_id, source_concept_id, ward_id, type_id, answer_id, unit_id, route_id]) from labels"
 
 _KINDS = f"""

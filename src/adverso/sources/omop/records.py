@@ -12,7 +12,7 @@ from adverso.sources.job import Job
 from adverso.sources.notes import EVENTS_A_NOTE, read_notes
 from adverso.sources.omop.export import Export
 from adverso.sources.omop.files import vocabulary_tables
-from adverso.sources.omop.kinds import describe_kinds
+from adverso.sources.omop.kinds import NO_LABELS, describe_kinds
 from adverso.sources.omop.people import read_cohorts, read_people, read_periods
 from adverso.sources.omop.tables import ERAS, EVENT_TABLES, VOCABULARY_TABLES, event_table, note_table
 from adverso.sources.omop.vocabulary import COST_OF_ABSENCE, Vocabulary
@@ -51,8 +51,9 @@ def read_export(job: Job, export: Export) -> tuple[StoreWriter, Records]:
     for table in events:
         reader.read(event_table(table.account.table, Cells(database, table)))
     on_notes = read_notes(writer, note_table(Cells(database, note))) if note else []
-    _require_events(export, events)
-    kinds, mappings = describe_kinds(database, reader.labels(), vocabulary)
+    _require_records(export, [*events, *filter(None, [note])])
+    has_kinds = any(table.account.stored for table in events)
+    kinds, mappings = describe_kinds(database, reader.labels() if has_kinds else NO_LABELS, vocabulary)
     synthetic = "cdm_source" in tables and _says_synthetic(tables["cdm_source"])
     accounts = [table.account for table in (*given, *tables.values())]
     notes = [*_absences(accounts), *vocabulary.absences(), *_unnamed(database, accounts), *on_notes, *export.notes]
@@ -77,12 +78,12 @@ def _require_tables(export: Export, has_events: bool) -> None:
             )
 
 
-def _require_events(export: Export, tables: list[Table]) -> None:
+def _require_records(export: Export, tables: list[Table]) -> None:
     if not any(table.account.stored for table in tables):
         if any(table.account.set_aside[ledger.UNKNOWN_PERSON] for table in tables):
             cause = "no event's person_id is in the person table. Export all tables together"
         else:
-            cause = "its tables of events have no rows. Export them again, with at least the visits"
+            cause = "its tables of events have no rows. Export them again"
         raise AdversoError(f"{export.place}: {cause}.")
 
 
