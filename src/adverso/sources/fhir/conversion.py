@@ -1,0 +1,139 @@
+"""From FHIR resources to people, events and notes, with no need for files."""
+
+import os
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+
+import pyarrow as pa
+
+from adverso.sources import cells
+from adverso.sources.fhir import codes, datatypes, gather, settle
+from adverso.sources.fhir.unpack import DOCUMENT_SHIFT
+from adverso.store import times
+from adverso.store.codes import route_name
+from adverso.store.database import connect
+
+_MEMORY = "800MB"  # past this the gathered tables spill to disk
+_MOST_THREADS = 4
+_BYTES_AT_ONCE = 100 * 10**6
+_RESOURCES_AT_ONCE, _NOTE_BYTES_AT_ONCE = 400_000, 2**28
+
+_KIND = "key, place, visit_code, answer, route, text, operator, unit, domain, billed, prescribed"
+_RESULTS = f"""
+create table fates (name varchar, fate varchar, count bigint, positions bigint[]);
+create table used_items (position bigint);
+create table kinds (digest ubigint, kind int, key ubigint, place bigint, visit_code varchar, answer ubigint,
+    route ubigint,
+                    text varchar, operator varchar, unit varchar, domain varchar, billed boolean, prescribed boolean);
+create macro kind_digest({_KIND}) as hash(row({_KIND}));
+"""
+_NEW_KINDS = f"""
+insert into kinds
+select digest, (select count(*) from kinds) + row_number() over (order by digest) - 1, {_KIND}
+from (select distinct on (digest) kind_digest({_KIND}) as digest, {_KIND} from events) anti join kinds using (digest)
+"""
+_EVENTS = f"""
+select source_id, kind, time, known_at, end_time, end_known_at, value, dose,
+       coalesce(try_cast(visit as bigint), text_id(visit)) as visit_id
+from (select *, kind_digest({_KIND}) as digest from events) events
+join (select digest, kind from kinds) using (digest) join people on people.position = person
+order by events.position, part, key, place
+"""
+_NOTES = """
+select source_id, note_id, visit_id, time, known_at, title, text
+from notes join people on people.position = person where problem is null order by notes.position
+"""
+_KINDS = """
+select kind, coalesce(visit_code, own.code) as code, if(visit_code is null, own.source_code, own.code) as source_code,
+       if(visit_code is null, own.name, map {'Visit/IP': 'Inpatient Visit', 'Visit/OP': 'Outpatient Visit',
+           'Visit/ER': 'Emergency Room Visit', 'Visit/ERIP': 'Emergency Room and Inpatient Visit'}[visit_code]) as name,
+       if(visit_code is null, own.source_name, own.name) as source_name,
+       if(domain = 'allergy' or starts_with(visit_code, 'Encounter/'), 'observation', domain) as domain,
+       billed, prescribed, coalesce(answer.code, text) as text_value, operator, unit,
+       route.code as route_code, coalesce(route.name, route.source_code) as route
+from kinds left join codes own using (key, place)
+left join codes answer on answer.key = kinds.answer and answer.place = 0
+left join codes route on route.key = kinds.route and route.place = 0 order by kind
+"""
+
+
+class Conversion:
+    """Call `gather` once, then `people`, `records` and `kinds`, in that order, and last `close`.
+
+    Nothing touches the disk unless `spill` names a folder for it.
+    """
+
+    def __init__(self, timezone: str | None = None, spill: Path | None = None) -> None:
+        self.database = connect(spill)
+        self._spans: list[tuple[int, int, int]] = []  # of each batch: its last position, resources and bytes
+        self.database.execute(
+            f"""set memory_limit = '{_MEMORY}'; set preserve_insertion_order = false; {times.MACROS} {cells.MACROS}
+            {datatypes.clock_macro(timezone)} {datatypes.MACROS} {codes.MACROS} {gather.TABLES} {_RESULTS}"""
+        )
+
+    def close(self) -> None:
+        self.database.close()
+
+    def gather(self, batches: Iterable[pa.Table]) -> None:
+        """Take tables of `document`, a rising number, and `data`, the JSON bytes of a resource or a Bundle."""
+
+        def work(documents: pa.Table) -> tuple[int, int, int]:
+            with self.database.cursor() as database:
+                resources = gather.gather(database, documents)
+            return (documents["document"][-1].as_py() + 1 << DOCUMENT_SHIFT) - 1, resources, documents.nbytes
+
+        threads = min(os.cpu_count() or 1, _MOST_THREADS)
+        running: deque[tuple[Future[tuple[int, int, int]], int]] = deque()
+        with ThreadPoolExecutor(threads) as pool:
+            for batch in batches:
+                while running and (
+                    len(running) > threads or batch.nbytes + sum(size for _, size in running) > _BYTES_AT_ONCE
+                ):
+                    self._spans.append(running.popleft()[0].result())
+                running.append((pool.submit(work, batch), batch.nbytes))
+            self._spans += [future.result() for future, _ in running]
+        for statements in (codes.CODES, settle.PEOPLE, settle.ENCOUNTERS, settle.ITEM_CODES):
+            self.database.execute(statements)
+
+    def people(self) -> pa.Table:
+        """As a `StoreWriter` takes them."""
+        query = "select source_id, birth, death_time, sex, race, ethnicity from people order by position"
+        return self.database.sql(query).to_arrow_table()
+
+    def is_synthetic(self) -> bool:
+        """Whether Synthea made every patient."""
+        return bool(self.database.sql("select bool_and(synthetic) from people").fetchall()[0][0])
+
+    def records(self) -> Iterator[tuple[pa.Table, pa.Table]]:
+        """Batches of events, each with a `kind`, and of notes. Both name the patient by `source_id`."""
+        for first, last in self._ranges():
+            for statement in (settle.PLACED, settle.EVENTS, settle.NOTE_ROWS):
+                self.database.execute(statement, {"first": first, "last": last})
+            self.database.execute(f"{settle.FATES}; {_NEW_KINDS}")
+            yield self.database.sql(_EVENTS).to_arrow_table(), self.database.sql(_NOTES).to_arrow_table()
+        self.database.execute(settle.OTHER_FATES)
+
+    def kinds(self) -> pa.Table:
+        """The codes, names, unit and so on of each `kind`."""
+        kinds = self.database.sql(_KINDS).to_arrow_table()
+        words = kinds.group_by(["route_code", "route"]).aggregate([]).drop_null()
+        names = [codes.ROUTES.get(each["route_code"]) or route_name(each["route"]) for each in words.to_pylist()]
+        routes = words.append_column("name", pa.array(names, pa.string()))
+        query = """select given.* exclude (route, route_code), routes.name as route
+                   from given left join routes using (route_code, route) order by kind"""
+        return self.database.register("given", kinds).register("routes", routes).sql(query).to_arrow_table()
+
+    def _ranges(self) -> Iterator[tuple[int, int]]:
+        first = resources = size = 0
+        for last, more_resources, more_bytes in self._spans:
+            resources, size = resources + more_resources, size + more_bytes
+            if resources >= _RESOURCES_AT_ONCE or size >= _NOTE_BYTES_AT_ONCE or last == self._spans[-1][0]:
+                yield first, last
+                first, resources, size = last + 1, 0, 0
+
+
+def documents(*data: bytes) -> pa.Table:
+    """A batch for `Conversion.gather`, from resources or Bundles that are held in memory."""
+    return pa.table({"document": pa.array(range(len(data)), pa.int64()), "data": pa.array(data, pa.binary())})

@@ -1,0 +1,308 @@
+"""Where each type of FHIR R4 resource keeps the parts of a record.
+
+A layout gives SQL for the columns of `COLUMNS`. In it, `{a.b[1].c}` is an element's text, and `{a:concept}` is an
+element with one of the shapes in `datatypes`. Only the elements named here are parsed.
+"""
+
+import json
+import re
+from functools import cache
+from typing import Any
+
+from adverso.sources.fhir import reasons
+from adverso.sources.fhir.datatypes import SHAPES, TEXT, sql_type
+
+COLUMNS = {
+    **dict.fromkeys(("id", "version", "updated", "domain", "problem"), TEXT),
+    **dict.fromkeys(("start", "finish", "recorded"), TEXT),  # when it began, ended and was written down
+    **dict.fromkeys(("subject", "encounter", "item"), SHAPES["reference"]),  # an item is a medication or a device
+    **dict.fromkeys(("code", "route"), SHAPES["concept"]),
+    **dict.fromkeys(("billed", "prescribed", "admitted", "synthetic"), "BOOLEAN"),
+    **dict.fromkeys(("class", "title", "conclusion", "sex", "race", "ethnicity"), TEXT),
+    "days": "DOUBLE",
+    "dose": SHAPES["quantity"],
+    "results": SHAPES["results"],  # for a resource that may hold several events, in place of `code`
+    "identifiers": SHAPES["identifiers"],
+    "links": SHAPES["references"],  # a patient's survivor, a stay's diagnoses, a report's results, a replaced note
+    "ingredients": SHAPES["ingredients"],
+    "attachments": SHAPES["attachments"],
+}
+ITEMS = ("Medication", "Substance", "Device")
+NOTES = ("DocumentReference", "DiagnosticReport")
+TARGETS = ("Patient", "Encounter", *ITEMS)
+HISTORIES = ("AllergyIntolerance", "MedicationStatement")  # often rightly without a date
+
+_ELEMENT = re.compile(r"\{([\w.\[\]]*)(?::(\w+))?\}")
+_NO_KNOWN_ALLERGY = ["716186003", "409137002", "429625007", "428607008", "716184000", "160244002"]
+_ABSENT = ["2667000", "410516002", "373067005"]  # SNOMED CT: absent, known absent, no
+
+
+def _void(*statuses: str, unless: str = "", status: str = "lower({status})") -> str:
+    """The reason to set a resource aside: one of these statuses, an error, or the `when` branches in `unless`."""
+    return f"case when {status} in {['entered-in-error', *statuses]} then {status} {unless} end"
+
+
+def _race_or_ethnicity(name: str) -> str:
+    parts = f"list_filter({{extension:extensions}}, lambda e: ends_with(e.url, 'us-core-{name}'))[1].extension"
+    return f"""coalesce(list_filter({parts}, lambda e: e.url = 'ombCategory')[1].valueCoding.display,
+                        list_filter({parts}, lambda e: e.url = 'text')[1].valueString)"""
+
+
+def _dosage(path: str) -> dict[str, str]:
+    return {"route": f"{{{path}[1].route:concept}}", "dose": f"{{{path}[1].doseAndRate[1].doseQuantity:quantity}}"}
+
+
+def _period(name: str) -> dict[str, str]:
+    return {"start": f"coalesce({{{name}DateTime}}, {{{name}Period.start}})", "finish": f"{{{name}Period.end}}"}
+
+
+_VERDICT = "lower(coalesce({verificationStatus.coding[1].code}, {verificationStatus.text}))"
+_VERDICTS = "codes_of({verificationStatus:concept})"
+_DENIED = f"""when list_contains({_VERDICTS}, 'entered-in-error') then 'entered-in-error'
+              when list_contains({_VERDICTS}, 'refuted') then 'refuted'"""
+_IDENTIFIED = {"identifiers": "{identifier:identifiers}"}
+_CLINICAL = {"subject": "{subject:reference}", "encounter": "{encounter:reference}"}
+_OF_PATIENT = _CLINICAL | {"subject": "{patient:reference}"}
+_DRUG = {
+    "domain": "'drug'",
+    "subject": "{subject:reference}",
+    "encounter": "{context:reference}",
+    "code": "{medicationCodeableConcept:concept}",
+    "item": "{medicationReference:reference}",
+}
+_BOUNDS = "dosageInstruction[1].timing.repeat.bounds"
+_PLANNED_DAYS = f"""coalesce(days_of({{{_BOUNDS}Duration:quantity}}),
+    days_of({{dispenseRequest.expectedSupplyDuration:quantity}})
+    * (1 + coalesce(number({{dispenseRequest.numberOfRepeatsAllowed}}), 0)))"""
+_CLAIM = {
+    "domain": "'condition'",
+    "subject": "{patient:reference}",
+    "encounter": "{item[1].encounter[1]:reference}",
+    "start": "{billablePeriod.start}",
+    "recorded": "greatest({created}, {billablePeriod.end})",
+    "billed": "true",
+    "results": """list_transform(list_filter({diagnosis:diagnoses}, lambda d: d.diagnosisCodeableConcept is not null),
+                                 lambda d: struct_pack(code := d.diagnosisCodeableConcept))""",
+    "problem": _void(
+        "cancelled",
+        "draft",
+        unless="""when {use} <> 'claim' then 'request for approval'
+        when len(list_filter(coalesce({diagnosis:diagnoses}, []), lambda d: d.diagnosisCodeableConcept is not null)) = 0
+        then 'no diagnosis of its own'""",
+    ),
+}
+
+LAYOUTS: dict[str, dict[str, str]] = {
+    "Patient": {
+        **_IDENTIFIED,
+        "start": "{birthDate}",
+        "finish": "coalesce({deceasedDateTime}, case when {deceasedBoolean} = 'true' then 'undated' end)",
+        "sex": "case when lower({gender}) in ('male', 'female') then lower({gender}) end",
+        "synthetic": "coalesce(contains({identifier:identifiers}::varchar, 'synthetichealth/synthea'), false)",
+        "race": _race_or_ethnicity("race"),
+        "ethnicity": _race_or_ethnicity("ethnicity"),
+        "links": "list_transform(list_filter({link:links}, lambda l: l.type = 'replaced-by'), lambda l: l.other)",
+    },
+    "Encounter": {
+        **_IDENTIFIED,
+        "domain": "'visit'",
+        "subject": "{subject:reference}",
+        "encounter": "{partOf:reference}",
+        "start": "{period.start}",
+        "finish": "{period.end}",
+        "class": "coalesce(given({class.code}), 'unknown')",
+        "code": "{type[1]:concept}",
+        "admitted": "{hospitalization} is not null",
+        "links": """list_transform(list_filter({diagnosis:diagnoses},
+            lambda d: not list_has_any(coalesce(codes_of(d.use), []), ['ad', 'cc', 'pre-op'])),
+                lambda d: d.condition)""",
+        "problem": _void("cancelled", "planned"),
+    },
+    "Condition": {
+        **_CLINICAL,
+        **_period("onset"),
+        "domain": "'condition'",
+        "code": "{code:concept}",
+        "finish": "coalesce({abatementDateTime}, {abatementPeriod.end})",
+        "recorded": "{recordedDate}",
+        "billed": """case
+            when regexp_matches(all_codes({category:concepts})::varchar, 'encounter.diag|billing|discharge|claim')
+                then true
+            when list_has_any(all_codes({category:concepts}), ['problem-list-item', 'health-concern'])
+                then false end""",
+        "problem": _void("refuted", "differential", status=_VERDICT, unless=_DENIED),
+    },
+    "Observation": {
+        **_CLINICAL,
+        "domain": """if(list_has_any(all_codes({category:concepts}), ['laboratory', 'vital-signs']),
+                        'measurement', 'observation')""",
+        "start": """coalesce({effectiveDateTime}, {effectiveInstant}, {effectivePeriod.start},
+                             {effectiveTiming.event[1]})""",
+        "finish": "{effectivePeriod.end}",
+        "recorded": "{issued}",
+        "results": "list_prepend({:result}, {component:results})",
+        "problem": _void(
+            "cancelled",
+            "registered",
+            unless=f"""when {{dataAbsentReason.coding[1].code}} in ('not-performed', 'not-asked') then 'not-done'
+            when contains({{code.coding[1].system}}, 'snomed')
+                and ({{valueBoolean}} = 'false' or {{valueCodeableConcept.coding[1].code}} in {_ABSENT})
+                    then 'refuted'""",
+        ),
+    },
+    "Procedure": {
+        **_CLINICAL,
+        **_period("performed"),
+        "domain": "'procedure'",
+        "code": "{code:concept}",
+        "problem": _void("not-done", "preparation"),
+    },
+    "MedicationRequest": {
+        **_DRUG,
+        **_dosage("dosageInstruction"),
+        "encounter": "{encounter:reference}",
+        "start": f"coalesce({{{_BOUNDS}Period.start}}, {{authoredOn}}, {{dispenseRequest.validityPeriod.start}})",
+        "finish": f"""coalesce({{{_BOUNDS}Period.end}}, case when {{status}} in ('completed', 'stopped')
+                               and {_PLANNED_DAYS} is null then {{dispenseRequest.validityPeriod.end}} end)""",
+        "days": _PLANNED_DAYS,
+        "recorded": "{authoredOn}",
+        # Stopping an order rewrites its dates, so the end that it now has was not known at its start.
+        "prescribed": f"""{{status}} is distinct from 'stopped' and {{{_BOUNDS}Period.end}} is not null
+                          or {{{_BOUNDS}Period.end}} is null and {_PLANNED_DAYS} is not null""",
+        # US Core writes a drug that the patient reports taking as a plan.
+        "problem": _void(
+            "cancelled",
+            "draft",
+            unless="""when lower({doNotPerform}) = 'true' then 'doNotPerform'
+            when {intent} in ('proposal', 'option') or {intent} = 'plan' and {reportedReference} is null
+                and {reportedBoolean} is distinct from 'true' then 'proposed, not ordered'""",
+        ),
+    },
+    "MedicationAdministration": {
+        **_DRUG,
+        **_period("effective"),
+        "route": "{dosage.route:concept}",
+        "dose": "{dosage.dose:quantity}",
+        # MIMIC marks a dose that was held as completed, and says so only in its method.
+        "problem": _void(
+            "not-done", unless="when regexp_matches({dosage.method.coding[1].code}, '^(Not|Hold) ') then 'not-done'"
+        ),
+    },
+    "MedicationStatement": {
+        **_DRUG,
+        **_period("effective"),
+        **_dosage("dosage"),
+        "recorded": "{dateAsserted}",
+        "problem": _void("not-taken", "intended"),
+    },
+    "MedicationDispense": {
+        **_DRUG,
+        **_dosage("dosageInstruction"),
+        "start": "coalesce({whenHandedOver}, {whenPrepared})",
+        "days": "days_of({daysSupply:quantity})",
+        "prescribed": "true",
+        "problem": _void("cancelled", "declined", "preparation", "in-progress", "on-hold"),
+    },
+    "Immunization": {
+        **_OF_PATIENT,
+        "domain": "'drug'",
+        "code": "{vaccineCode:concept}",
+        "start": "{occurrenceDateTime}",
+        "recorded": "{recorded}",
+        "route": "{route:concept}",
+        "dose": "{doseQuantity:quantity}",
+        "problem": _void("not-done", unless=f"when {{occurrenceString}} is not null then '{reasons.UNDATED}'"),
+    },
+    "AllergyIntolerance": {
+        **_OF_PATIENT,
+        "domain": "'allergy'",
+        "code": "coalesce({code:concept}, {reaction[1].substance:concept})",
+        "start": "coalesce({onsetDateTime}, {onsetPeriod.start})",
+        "recorded": "{recordedDate}",
+        "problem": _void(
+            "refuted",
+            status=_VERDICT,
+            unless=f"""{_DENIED} when list_has_any(codes_of({{code:concept}}), {_NO_KNOWN_ALLERGY})
+                then 'no known allergy'""",
+        ),
+    },
+    "AdverseEvent": {
+        **_CLINICAL,
+        "domain": "'condition'",
+        "code": "{event:concept}",
+        "start": "coalesce({date}, {detected})",
+        "recorded": "coalesce({recordedDate}, {detected})",
+        "billed": "false",
+        "problem": "case when {actuality} = 'potential' then 'potential' end",
+    },
+    "DeviceUseStatement": {
+        **_period("timing"),
+        "domain": "'device'",
+        "subject": "{subject:reference}",
+        "item": "{device:reference}",
+        "recorded": "{recordedOn}",
+        "problem": _void("intended"),
+    },
+    "Claim": _CLAIM,
+    "ExplanationOfBenefit": _CLAIM,
+    "Medication": {
+        **_IDENTIFIED,
+        "domain": "'drug'",
+        "code": "with_identifiers({code:concept}, {identifier:identifiers})",
+        "ingredients": "{ingredient:ingredients}",
+        "problem": _void(),
+    },
+    "Substance": {**_IDENTIFIED, "domain": "'drug'", "code": "{code:concept}", "problem": _void()},
+    "Device": {**_IDENTIFIED, "domain": "'device'", "code": "{type:concept}", "problem": _void()},
+    "DocumentReference": {
+        "subject": "{subject:reference}",
+        "encounter": "{context.encounter[1]:reference}",
+        "start": "coalesce({context.period.start}, {date}, {content[1].attachment.creation})",
+        "recorded": "coalesce({date}, {content[1].attachment.creation}, {context.period.end})",
+        "title": "coalesce({type.text}, {type.coding[1].display}, {description})",
+        "attachments": "list_transform({content:contents}, lambda c: c.attachment)",
+        "links": "list_transform(list_filter({relatesTo:links}, lambda l: l.code = 'replaces'), lambda l: l.target)",
+        "problem": _void(unless="when {docStatus} = 'entered-in-error' then {docStatus}"),
+    },
+    "DiagnosticReport": {
+        **_CLINICAL,
+        **_period("effective"),
+        "recorded": "{issued}",
+        "title": "coalesce({code.text}, {code.coding[1].display})",
+        "attachments": "{presentedForm:attachments}",
+        "conclusion": "{conclusion}",
+        "links": "{result:references}",
+        "problem": _void("cancelled", "registered"),
+    },
+}
+_EVERY = {"id": "given({id})", "version": "{meta.versionId}", "updated": "{meta.lastUpdated}"}
+
+
+@cache
+def flat_query(type: str) -> str:
+    """From rows of `batch` with the `json` of resources of one type to their `COLUMNS`."""
+    shape: dict[str, Any] = {}
+
+    def element(match: re.Match[str]) -> str:
+        own = SHAPES[match[2]] if match[2] else TEXT
+        steps = re.findall(r"\w+|\[1\]", match[1])
+        wrapped = own
+        for step in reversed(steps):
+            wrapped = [wrapped] if step == "[1]" else {step: wrapped}
+        shape.update(_merged(shape, wrapped))
+        return "r" + "".join(step if step == "[1]" else f'."{step}"' for step in steps)
+
+    columns = [
+        f'({_ELEMENT.sub(element, sql)})::{sql_type(COLUMNS[name])} as "{name}"'
+        for name, sql in (_EVERY | LAYOUTS[type]).items()
+    ]
+    return f"""select * exclude (r), {", ".join(columns)}
+               from (select * exclude (json), json_transform(json, '{json.dumps(shape)}') as r from batch)"""
+
+
+def _merged(first: Any, second: Any) -> Any:
+    if isinstance(first, list):
+        return [_merged(first[0], second[0])]
+    if isinstance(first, dict):
+        return first | {name: _merged(first[name], each) if name in first else each for name, each in second.items()}
+    return second

@@ -1,0 +1,100 @@
+"""From JSON documents to resources: a document is a resource, a Bundle or a list, and resources may contain others.
+
+A `position` orders them all. From its high bits to its low, it holds the numbers of the document, of the entry in it
+and of the contained resource in that.
+"""
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from adverso.sources import ledger
+from adverso.sources.fhir import reasons
+from adverso.sources.fhir.layouts import LAYOUTS, TARGETS
+
+DOCUMENT_SHIFT, ENTRY_SHIFT = 32, 10
+MOST_NESTING = 4
+
+_MOST_ENTRIES, _MOST_CONTAINED = 2 ** (DOCUMENT_SHIFT - ENTRY_SHIFT) - 1, 2**ENTRY_SHIFT - 1
+_LIST = "(list)"
+_TYPE = "json ->> '$.resourceType'"
+
+_DOCUMENTS = rf"""
+select position, null::ubigint as scope, null::varchar as url, json,
+       case when json is not null then coalesce(try({_TYPE}),
+            case when regexp_matches(json, '^\s*\[') and json_valid(json) then '{_LIST}' end) end as type,
+       case when type is not null then null when json is null then '{reasons.NOT_UTF8}'
+            when contains(json, chr(0)) then '{reasons.NOT_UTF8}'
+            when json_valid(json) then '{reasons.NO_TYPE}' else '{ledger.BAD_JSON}' end as problem
+from (select document << {DOCUMENT_SHIFT} as position, try(decode(data)) as json from batch)
+where type is not null or json is null or not regexp_full_match(json, '\s*')
+"""
+
+_ENTRIES = f"""
+with opened as (
+    select position, hash(position, $depth) as scope,
+           case when type = 'Bundle'
+                then json_transform(json, '{{"entry": [{{"fullUrl": "VARCHAR", "resource": "VARCHAR"}}]}}').entry
+                else list_transform(json_transform(json, '["VARCHAR"]'),
+                                    lambda each: struct_pack(fullUrl := null::varchar, resource := each)) end
+                                        as entries,
+           entries is null and json_exists(json, '$.entry[0]') is false and json_type(json, '$.entry') = 'OBJECT' as odd
+    from batch
+),
+listed as (select position, scope, if(odd, [{{fullUrl: null, resource: '?'}}], entries) as entries from opened)
+select position, scope, entry.fullUrl as url, entry.resource as json, try({_TYPE}) as type,
+       case when json is null then '{reasons.NO_RESOURCE}' when type is null then '{reasons.NO_TYPE}' end as problem,
+       place
+from (select position, scope, unnest(entries) as entry, generate_subscripts(entries, 1) as place from listed)
+"""
+
+_RENUMBERED = f"""
+select (position >> {DOCUMENT_SHIFT} << {DOCUMENT_SHIFT}) + (entry << {ENTRY_SHIFT}) as position, entry
+from (select *, if(place is null and scope is null, 0, row_number() over (
+    partition by position >> {DOCUMENT_SHIFT} order by position, place)) as entry from batch)
+order by row
+"""
+
+# A report may hold its results. Anything else that is contained only serves the references of its owner.
+_CONTAINED = f"""
+select position + place as position, scope, null::varchar as url, json, try({_TYPE}) as type,
+       null::varchar as problem, place
+from (
+    select position, scope, reports, unnest(parts) as json, generate_subscripts(parts, 1) as place
+    from (select position, scope, json_extract(json, '$.contained[*]')::varchar[] as parts,
+                 type = 'DiagnosticReport'
+                     and coalesce(json ->> '$.status', '') not in ('entered-in-error', 'cancelled') as reports
+          from batch where type in {list(LAYOUTS)} and contains(json, '"contained"'))
+)
+where type in {TARGETS} or type = 'Observation' and reports
+"""
+
+
+class TooMuchError(Exception):
+    """A document is past a limit. The arguments are its number and what it has too much of."""
+
+
+def unpack(database: duckdb.DuckDBPyConnection, documents: pa.Table) -> pa.Table:
+    """From `document` and `data` to position, scope (its Bundle), url (its fullUrl), json, type and problem."""
+    rows = database.register("batch", documents).sql(_DOCUMENTS).to_arrow_table()
+    for depth in range(MOST_NESTING + 1):
+        holds = pc.is_in(rows["type"], pa.array(["Bundle", _LIST]))
+        if not pc.any(holds).as_py():
+            break
+        if depth == MOST_NESTING:
+            _refuse(rows.filter(holds), f"Bundles within Bundles, over {MOST_NESTING} deep")
+        entries = database.register("batch", rows.filter(holds)).sql(_ENTRIES, params={"depth": depth})
+        rows = pa.concat_tables([rows.filter(pc.invert(holds)), entries.to_arrow_table()], promote_options="default")
+        order = rows.select(["position", "scope", "place"]).append_column("row", pa.array(np.arange(len(rows))))
+        numbers = database.register("batch", order).sql(_RENUMBERED).to_arrow_table()
+        _refuse(order.filter(pc.greater(numbers["entry"], _MOST_ENTRIES)), f"over {_MOST_ENTRIES:,} entries")
+        rows = rows.drop_columns("place").set_column(0, "position", numbers["position"])
+    contained = database.register("batch", rows).sql(_CONTAINED).to_arrow_table()
+    _refuse(contained.filter(pc.field("place") > _MOST_CONTAINED), f"over {_MOST_CONTAINED:,} contained resources")
+    return pa.concat_tables([rows, contained.drop_columns("place")])
+
+
+def _refuse(rows: pa.Table, what: str) -> None:
+    if len(rows):
+        raise TooMuchError(pc.min(rows["position"]).as_py() >> DOCUMENT_SHIFT, what)
