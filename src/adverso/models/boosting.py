@@ -11,6 +11,7 @@ from adverso.models.contract import Examples
 
 _FILE = "boosting.txt"
 _LEAVES = (3, 8, 24, 64)
+_SHARE_OF_COLUMNS, _LEAST_COLUMNS = 0.2, 12  # that one tree may use
 _MOST_TREES = 2000
 _TREES_WITHOUT_GAIN = 50
 _PARAMETERS = {
@@ -18,7 +19,7 @@ _PARAMETERS = {
     "learning_rate": 0.05,
     "min_data_in_leaf": 20,
     "lambda_l2": 10.0,
-    "feature_fraction": 0.4,
+    "extra_trees": True,  # cuts at random values, whose sum is a smoother curve than a few best cuts give
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
     "max_bin": 63,
@@ -36,7 +37,8 @@ class BoostingModel:
 
     def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
         """Grow larger trees for as long as that lowers the validation loss."""
-        parameters = {**_PARAMETERS, "seed": self.seed}
+        share = np.clip(_LEAST_COLUMNS / max(train.inputs.shape[1], 1), _SHARE_OF_COLUMNS, 1)
+        parameters = {**_PARAMETERS, "feature_fraction": share, "seed": self.seed}
         learned = lightgbm.Dataset(
             _matrix(train.inputs), train.labels, weight=train.weights, params=parameters, free_raw_data=not start
         )
