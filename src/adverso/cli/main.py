@@ -109,9 +109,13 @@ def ingest(
 
 
 @app.command()
-def describe(store: Store, as_json: Json = False) -> None:
-    """Show what a store holds, and the ledger of its import."""
-    _show(adverso.describe(store), display.describe, as_json)
+def describe(
+    store: Store,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="The page to write [STORE/profile.html].")] = None,
+    as_json: Json = False,
+) -> None:
+    """Show what a store holds and the ledger of its import, and write its profile as a page."""
+    _show(adverso.describe(store, out), display.describe, as_json)
 
 
 @app.command()

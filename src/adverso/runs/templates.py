@@ -1,8 +1,10 @@
-"""`adverso new`: commented study files to start from."""
+"""`adverso new`: commented study and mapping files to start from."""
 
 from importlib.resources import files
+from pathlib import Path
 
 from adverso.errors import AdversoError, suggestion
+from adverso.outputs import PathLike
 
 TEMPLATES = {
     "nsaid-ulcer": "Peptic ulcer after a first oral NSAID",
@@ -21,15 +23,23 @@ TEMPLATES = {
 _BASES = {"has-bled": "anticoagulant-bleed"} | dict.fromkeys(
     ("pretraining", "risk-windows", "learning-curve", "published-design", "transfer"), "nsaid-ulcer"
 )
+_CHOICES = TEMPLATES | {"mapping": "How to read tables of your own; add a file or a folder to draft it from them"}
 
 
-def new(template: str | None = None) -> str:
-    """The text of a study file, to save and edit. `TEMPLATES` has the names."""
-    if template not in TEMPLATES:
+def new(template: str | None = None, file: PathLike | None = None, *, encoding: str | None = None) -> str:
+    """The text of a study file or a mapping, to save and edit. A mapping is drafted from `file`, if that is given."""
+    if file and template == "mapping":
+        from adverso.sources.mapped.draft import draft_mapping
+        from adverso.sources.reading import Reading
+
+        return draft_mapping(Path(file), Reading.checked({"encoding": encoding}, "new"))
+    if template not in _CHOICES:
         cause = "name a template."
         if template:
-            cause = f"there is no template '{template}'. {suggestion(str(template), TEMPLATES)}"
-        choices = "".join(f"\n  {name}: {description}" for name, description in TEMPLATES.items())
+            cause = f"there is no template '{template}'. {suggestion(str(template), _CHOICES)}"
+        choices = "".join(f"\n  {name}: {description}" for name, description in _CHOICES.items())
         raise AdversoError(f"new: {cause} The templates are:{choices}")
+    if file:
+        raise AdversoError(f"new: only a mapping is drafted from a file. Leave out {file}.")
     base = new(_BASES[template]) if template in _BASES else ""
     return base + (files("adverso.runs") / "template_files" / f"{template}.yaml").read_text(encoding="utf-8")

@@ -14,7 +14,7 @@ from adverso.store.writer import StoreWriter
 _EXCEL_CELL = 32_767
 _EXCEL_CELL_LENGTHS = pa.array([_EXCEL_CELL, 32_759])  # where Excel cuts a cell that it is given, or reads from CSV
 _NOTES = f"""
-with cells as (select position, {{cells}} from batch)
+with cells as (select position, {{cells}} from batch {{joins}})
 select position, shard, subject_id, note_id, visit_id, agreed_time(day, moment) as time,
        greatest(known_from(agreed_time(day, moment)), known_from(moment), known_from(known)) as known_at,
        title, text,
@@ -42,12 +42,13 @@ class NoteTable:
     title: str = "null::varchar"
     known: str = "null::timestamp"  # when it was signed or stored
     aside: str = "null::varchar"  # the reason to set a row aside
+    joins: str = ""  # to tables that the expressions need
 
 
 def read_notes(writer: StoreWriter, notes: NoteTable) -> list[str]:
     """Hand the notes to a writer, and return what the user should be told about them."""
     names = ("note_id", "subject", "text", "day", "moment", "visit_id", "title", "known", "aside")
-    query = _NOTES.format(cells=", ".join(f"{getattr(notes, name)} as {name}" for name in names))
+    query = _NOTES.format(cells=", ".join(f"{getattr(notes, name)} as {name}" for name in names), joins=notes.joins)
     account, seen, cut = notes.cells.table.account, np.zeros(0, np.uint64), 0
     for batch in notes.cells.each(query):
         rows = account.sift(batch).sort_by("position")

@@ -13,7 +13,7 @@ from adverso.sources.tables import Reading, Table, find_tables, open_table, tabl
 from adverso.store.writer import Records, StoreWriter
 
 # A table needs one column of each group.
-_REQUIRED = {
+_REQUIRED: dict[str, list[tuple[str, ...]]] = {
     "subjects": [("subject_id",)],
     "visits": [("visit_id",), ("subject_id",), ("start",)],
     "events": [("subject_id",), ("code",), ("time", "visit_id")],

@@ -144,7 +144,7 @@ def _contacts(staged: pa.Table, flags: dict[str, np.ndarray]) -> pa.Table:
 def _counts(subject_ids: np.ndarray, kinds: pa.Table, kind: np.ndarray) -> pa.Table:
     """Patients and events for each code, as `code` or as `source_code`."""
     other = pc.if_else(pc.equal(kinds["code"], kinds["source_code"]), None, kinds["source_code"])
-    codes = pc.dictionary_encode(pa.concat_arrays([*kinds["code"].chunks, *other.chunks]))
+    codes = pc.dictionary_encode(pa.concat_arrays([kinds["code"].combine_chunks(), other.combine_chunks()]))
     size = len(codes.dictionary) + 1  # the last number stands for no code
     numbers = pc.fill_null(codes.indices, size - 1).to_numpy().reshape(2, -1)
     patient = np.cumsum(np.diff(subject_ids, prepend=subject_ids[:1]) != 0)

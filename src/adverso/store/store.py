@@ -89,7 +89,7 @@ class Store:
     @property
     def extract_date(self) -> date:
         """The last day on which anyone was under observation."""
-        return date.fromisoformat(self.manifest["extract_date"])
+        return date.fromisoformat(self.manifest["extract_date"] or "1900-01-01")  # notes alone may have no dates
 
     @cached_property
     def subjects(self) -> pa.Table:

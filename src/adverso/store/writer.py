@@ -137,7 +137,7 @@ class StoreWriter:
             "clinical_notes": self.notes.count,
             "source": source,
             "format": records.format,
-            "extract_date": pc.max(periods["end_date"]).as_py().isoformat(),
+            "extract_date": pc.max(periods["end_date"]).cast(pa.string()).as_py(),  # none if nothing has a date
             "integer_ids": self._integer_ids,
             "synthetic": records.synthetic,
             "ends_at_last_contact": ends_at_last_contact,

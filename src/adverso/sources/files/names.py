@@ -32,7 +32,7 @@ def counter(path: Path) -> str:
 def kind(path: Path) -> str:
     """The ending that says how to parse a file, such as csv."""
     found = _ENDING.search(path.name.lower())
-    return found[1] if found else path.suffix.lower().removeprefix(".")
+    return found[1] if found else re.sub(rf"\.({_COMPRESSIONS})$", "", path.name.lower()).rpartition(".")[2]
 
 
 def compression(path: Path) -> str:

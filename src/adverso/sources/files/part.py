@@ -108,7 +108,8 @@ def _only_midnights(times: pa.ChunkedArray) -> bool:
 
 
 def column_name(spelled: str) -> str:
-    return "_".join(spelled.replace("\ufeff", "").replace('"', "").strip(" '").lower().replace("-", " ").split())
+    name = "_".join(spelled.replace("\ufeff", "").replace('"', "").strip(" '").lower().replace("-", " ").split())
+    return "position_" if name == "position" else name  # batches number their rows under that name
 
 
 def without(column: pa.Array, words: Sequence[str]) -> pa.Array:

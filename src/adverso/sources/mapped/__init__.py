@@ -76,8 +76,10 @@ def _read_notes(job: Job, writer: StoreWriter, source: Mapped) -> list[str]:
         text=row.raw(layout.text),
         moment=f"coalesce({row.when.time}, {ended})",
         known=f"coalesce({row.when.known}, {row.of_stay('discharge')})",
+        aside=row.aside,
         visit_id=row.id(layout.visit_id),
         title=f"tidy_text({row.raw(layout.title)})",
+        joins=row.joins,
     )
     return read_notes(writer, notes)
 
@@ -94,7 +96,7 @@ def _assumptions(source: Mapped) -> list[str]:
         elif time.offset and time.since not in (VISIT_START, FIRST_RECORD) and fixed_time(time.since):
             told.append(f"The times of {name} are offsets, counted from {time.since}. Its dates are not real ones.")
     if layout.visit_start and not layout.visit_end:
-        told.append(f"The visits of {name} have no end, so each is taken to end on the day that it starts.")
+        told.append(f"The table {name} gives no end, so each visit is taken to end on the day that it starts.")
     if unread := unread_columns(source):
         told.append(f"These columns of {name} were not read: {', '.join(unread)}.")
     return list(dict.fromkeys(told))

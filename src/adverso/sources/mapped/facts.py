@@ -11,17 +11,15 @@ from adverso.errors import AdversoError
 from adverso.progress import Progress
 from adverso.sources import ledger
 from adverso.sources.mapped.files import Mapped
-from adverso.sources.mapped.items import Slot, is_code, slots_of, word_of
+from adverso.sources.mapped.items import Slot, slots_of
 from adverso.sources.mapped.kinds import ABOUT_PERSON, NO_CODE, NO_VALUE, NOT_YES_OR_NO, Kinds
-from adverso.sources.mapped.layout import TRAITS, Item, Layout
+from adverso.sources.mapped.layout import TRAITS, Layout
 from adverso.sources.mapped.rows import Row
 from adverso.sources.mapped.survey import repeats
+from adverso.sources.mapped.unpivot import OF_STAY, cells_of, results_query, unpivoted
 from adverso.store.writer import StoreWriter
 
 _FACTS_AT_ONCE = 1_000_000
-_OF_ROW = ("subject_id", "shard", "visit", "time", "known", "given_end", "end_known")
-_OF_STAY = {name: f"stay_{name}" for name in ("start", "start_known", "finish", "discharge")}
-_OF_LONG_ROW = ("name", "system", "domain", "unit", "route")
 _UNREADABLE = {
     ledger.NO_TIME: "Fill in the time, or the visit.",
     ledger.BAD_TIME: "Write dates like 2024-03-31, or list the cell's word under `missing`.",
@@ -62,18 +60,18 @@ class FactReader:
         codes = [code for (code,) in self._database.sql("select distinct code from stays order by 1").fetchall()]
         if codes:
             given = {"codes": codes, "first": self.kinds.add_visits(codes)}
-            self._stage(self._database.execute(_VISITS, given).to_arrow_table())
+            self._stage(self._database.sql(_VISITS, params=given).to_arrow_table())
 
     def read(self, source: Mapped) -> list[str]:
         """Returns what the user should be told about the table."""
         layout, slots, row = source.layout, slots_of(source), Row(self._database, source)
         parts = {n: slot for n, slot in enumerate(slots) if (slot.item.holds not in TRAITS if slot.wide else not n)}
-        cells = {alias: row.of_stay(name) for name, alias in _OF_STAY.items()}
+        cells = {alias: row.of_stay(name) for name, alias in OF_STAY.items()}
         for place, slot in parts.items():
-            cells |= {f"{name}_{place}": sql for name, sql in _cells_of(row, slot, slots).items()}
+            cells |= {f"{name}_{place}": sql for name, sql in cells_of(row, slot).items()}
         for slot in slots:  # so that a row which lacks only its id is not taken for an empty one
             row.cells.raw(slot.column or "")
-        query = row.query(cells, known_only=True)
+        query, results = row.query(cells, known_only=True), results_query(row, slots, parts)
         id_name = layout.row_id or (None if parts else layout.visit_id or layout.subject_id)
         repeated = pa.array(repeats(self._database, source, id_name) if id_name else [], pa.int64())
         used_anyway = bool(layout.visit_start) or not parts or any(s.wide and s.item.holds in TRAITS for s in slots)
@@ -81,15 +79,16 @@ class FactReader:
         source.table.account.remedies |= _remedies(source.layout)
         if parts:
             self.kinds.start(slots)
-        for batch in row.cells.each(query):
-            batch = batch.sort_by("position") if _is_shuffled(batch["position"]) else batch
-            step = _FACTS_AT_ONCE // max(len(parts), 1)
+        step = _FACTS_AT_ONCE // max(len(parts), 1)
+        for batch in source.table.batches(row.cells.used):
             for start in range(0, len(batch), step):
-                rows = batch.slice(start, step)
+                rows = self._database.register("batch", batch.slice(start, step)).sql(query).to_arrow_table()
+                rows = rows.sort_by("position") if _is_shuffled(rows["position"]) else rows
                 problems = pc.if_else(pc.is_in(rows["position"], repeated), ledger.REPEAT, None)
                 problems = pc.coalesce(rows["problem"], problems)
                 if parts:
-                    events = self._events(_facts(rows, parts, pc.is_null(problems)), tally)
+                    self._database.register("facts", unpivoted(rows, parts, pc.is_null(problems)))
+                    events = self._events(self._database.sql(results).to_arrow_table(), tally)
                     problems = problems if used_anyway else pc.coalesce(problems, _row_problems(events, len(rows)))
                 source.table.account.sift(pa.table({"position": rows["position"], "problem": problems}))
             self._progress.advance(len(batch))
@@ -137,58 +136,6 @@ def _remedies(layout: Layout) -> dict[str, str]:
 
 def _is_shuffled(positions: pa.ChunkedArray) -> bool:
     return bool((np.diff(positions.to_numpy()) < 0).any())
-
-
-def _needs_its_words(item: Item) -> bool:
-    return bool(item.missing or item.values or item.holds not in (None, "result"))
-
-
-def _cells_of(row: Row, slot: Slot, slots: list[Slot]) -> dict[str, str]:
-    """A plain number is an event's own value. Any other cell is a `word` of its kind, with its `figure` if it has one."""
-    layout, column = row.layout, slot.column or ""
-    cell = f"{row.cells.raw(column)}::varchar"
-    number = bound = "null::double"
-    if slot.column and (not slot.wide or slot.item.holds == "result"):
-        number = f"case when {cell} not between 'A' and '{{' then finite({row.cells.number(column)}) end"
-        signed = r"nullif(regexp_extract({}, '^\s*[<>=≤≥]+\s*(.*)$', 1), '')"
-        bound = f"case when {cell} < '-' or {cell} >= '<' and {cell} < 'A' or {cell} > '{{' "
-        bound += f"then finite({row.cells.number(column, signed)}) end"
-    cells = {"number": number, "bound": bound, "cell": cell, "worded": str(_needs_its_words(slot.item))}
-    if slot.wide and slot.item.holds == "date":
-        day = f"case when ({word_of(cell, slot.item)}) is not null then {row.cells.time(column)} end"
-        dated = f"case when not is_placeholder({day}) then 'dated' end"
-        return cells | {"cell": dated, "time": day, "known": f"known_from({day})"}
-    if slot.wide:
-        return cells
-    code = row.raw(layout.code)
-    if not _needs_its_words(slot.item):
-        listed = [is_code(code, x.key) for x in slots if x.key and not x.wide and _needs_its_words(x.item)]
-        cells["worded"] = f"coalesce({' or '.join(listed) or 'false'}, false)"
-    dose = f"finite({row.cells.number(row.columns[layout.dose])})" if layout.dose else "null::double"
-    return cells | {name: row.raw(getattr(layout, name)) for name in _OF_LONG_ROW} | {"item": code, "dose": dose}
-
-
-def _facts(rows: pa.Table, parts: dict[int, Slot], usable: pa.ChunkedArray) -> pa.Table:
-    """One line for each usable row of a long table, and for each filled cell of a wide one."""
-    rows = rows.append_column("row", pa.array(np.arange(len(rows))))
-    facts = []
-    for place, slot in parts.items():
-        own = {name.rpartition("_")[0]: name for name in rows.column_names if name.endswith(f"_{place}")}
-        shared = [name for name in ("row", *_OF_ROW, *_OF_STAY.values()) if name not in own]
-        kept = pc.and_(usable, pc.is_valid(rows[own["cell"]])) if slot.wide else usable
-        table = rows.select([*shared, *own.values()]).rename_columns([*shared, *own]).filter(kept)
-        fact = dict(zip(table.column_names, table.columns, strict=True))
-        number, cell, bound = fact.pop("number"), fact.pop("cell"), fact.pop("bound")
-        plain = pc.and_not(pc.is_valid(number), fact.pop("worded"))
-        fact |= {"plain": plain, "value": pc.if_else(plain, number, None), "word": pc.if_else(plain, None, cell)}
-        fact["figure"] = pc.if_else(plain, None, pc.coalesce(number, bound))
-        fact["slot"] = pa.repeat(pa.scalar(place if slot.wide else None, pa.int32()), len(table))
-        if slot.wide:
-            fact |= dict.fromkeys(_OF_LONG_ROW, pa.nulls(len(table), pa.string()))
-            fact |= {"item": pa.repeat(slot.key, len(table)), "dose": pa.nulls(len(table), pa.float64())}
-        fact["untimed"] = pc.is_null(fact["time"])
-        facts.append(pa.table({name: fact[name] for name in sorted(fact)}))
-    return pa.concat_tables(facts)
 
 
 def _row_problems(events: pa.Table, rows: int) -> pa.Array:

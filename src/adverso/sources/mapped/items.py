@@ -31,10 +31,6 @@ def slots_of(source: Mapped) -> list[Slot]:
     return slots
 
 
-def is_code(cell: str, code: str) -> str:
-    return f"lower(trim({cell})) = lower({literal(code)})"
-
-
 def word_of(cell: str, item: Item) -> str:
     """A cell's text once the item's `values` and `missing` are applied. In a code, 250.0 is not 250."""
     word = f"tidy_text({cell})"

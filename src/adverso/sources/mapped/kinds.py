@@ -7,12 +7,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adverso.sources.mapped.items import Slot, is_code, word_of
+from adverso.sources.mapped.items import Slot, word_of
 from adverso.sources.mapped.layout import TRAITS, Domain
+from adverso.sources.mapped.rows import LEFT_OUT, says
 from adverso.store.codes import route_name, system_name
 
 NO_CODE, NO_VALUE = "no code", "no value"
-LEFT_OUT, NOT_YES_OR_NO = "left out by the mapping", "neither yes nor no"
+NOT_YES_OR_NO = "neither yes nor no"
 ABOUT_PERSON = "about the person"  # used, though it makes no event
 
 # Events are of one kind if they agree in all of these.
@@ -38,7 +39,9 @@ _ITEMS = pa.schema(
 
 _DESCRIBED = rf"""
 with placed as (select *, coalesce(slot, {{slot}}) as place from new_kinds),
-worded as (select *, {{word}} as said, regexp_replace(tidy_text(item), '^(\d{{{{5,}}}})\.0+$', '\1') as own from placed),
+worded as (
+    select *, {{word}} as said, regexp_replace(tidy_text(item), '^(\d{{{{5,}}}})\.0+$', '\1') as own from placed
+),
 joined as (
     select w.*, holds, known, prescribed, left_out, i.code is not null and slot is null as renamed,
            if(holds = 'code', said, coalesce(i.code, if(is_nothing(own) and own <> 'NA', null, own))) as base,
@@ -50,7 +53,8 @@ joined as (
                 then if({{recoded}}, finite(try_cast(said as double)), figure) end as number
     from worded w join items i using (place)
 )
-select place, if(prefix is null or starts_with(lower(base), lower(prefix) || '/'), '', rtrim(prefix, '/') || '/') || base
+select place,
+       if(prefix is null or starts_with(lower(base), lower(prefix) || '/'), '', rtrim(prefix, '/') || '/') || base
            || if(holds = 'category', '//' || said, '') as code,
        if(holds = 'category', title || ': ' || said, title) as name, if(renamed, own, null) as source_code,
        coalesce(set_domain, {{domains}}[lower(tidy(domain))]) as domain,
@@ -92,7 +96,7 @@ class Kinds:
         self._tables_from = len(self._all)
         rows = [slot.item.model_dump() | {"left_out": slot.left_out, "place": n} for n, slot in enumerate(slots)]
         self._items = pa.Table.from_pylist(rows, _ITEMS)
-        listed = [f"when {is_code('item', x.key)} then {n}" for n, x in enumerate(slots) if x.key and not x.wide]
+        listed = [f"when {says('item', x.key)} then {n}" for n, x in enumerate(slots) if x.key and not x.wide]
         words: dict[str, list[int]] = {}
         for place, slot in enumerate(slots):
             words.setdefault(word_of("word", slot.item), []).append(place)
@@ -113,9 +117,8 @@ class Kinds:
         return set(self.own["place"].unique().to_pylist()) if len(self._digests) else set()
 
     def places(self, facts: pa.Table) -> pa.ChunkedArray:
-        """Where the kind of each fact is in `own`."""
-        digest = f"select hash({', '.join(KIND_COLUMNS)})"
-        digests = self._database.register("facts", facts).sql(f"{digest} from facts").to_arrow_table()[0]
+        """Where the kind of each fact is in `own`. Its `digest` is a hash of the `KIND_COLUMNS`."""
+        digests = facts["digest"]
         places = pc.index_in(digests, self._digests)
         if not places.null_count:
             return places

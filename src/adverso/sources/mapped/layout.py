@@ -118,6 +118,7 @@ class Layout(Settings):
     codes: dict[str, Item] = Field(default_factory=dict)
     columns: dict[str, Item] = Field(default_factory=dict)
     leave_out: Words = ()
+    leave_out_rows: dict[str, Words] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _fits_together(self) -> Self:
@@ -148,7 +149,8 @@ class Layout(Settings):
         """The columns that keys name, apart from those under `columns`."""
         keys = ("subject_id", "visit_id", "row_id", "code", "name", "system", "domain", "value", "unit", "dose")
         names = [getattr(self, key) for key in (*keys, "route", "note_id", "text", "title")]
-        return [name for name in names if name] + [name for time in self.times() for name in time.columns()]
+        names += [*self.leave_out_rows, *(name for time in self.times() for name in time.columns())]
+        return [name for name in names if name]
 
 
 class Mapping(Settings):

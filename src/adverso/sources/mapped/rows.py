@@ -9,6 +9,8 @@ from adverso.sources.cells import Cells
 from adverso.sources.mapped.files import Mapped
 from adverso.sources.mapped.layout import FIRST_RECORD, ROW_ORDER, VISIT_START, Layout, Time, fixed_time
 
+LEFT_OUT = "left out by the mapping"
+
 _DAY = 86_400
 _SECONDS = {"seconds": 1, "minutes": 60, "hours": 3600, "days": _DAY, "weeks": 7 * _DAY}
 _SECONDS |= {"months": int(365.25 * _DAY) // 12, "years": int(365.25 * _DAY)}
@@ -19,6 +21,7 @@ SETUP = rf"""
 create table ranks (subject varchar, place double, rank bigint);
 create table stays (subject varchar, visit varchar, start timestamp, start_known timestamp, finish timestamp,
                     finish_known timestamp, discharge timestamp, code varchar);
+create table owners (visit varchar, subject varchar);
 create table firsts (subject varchar, time timestamp, known timestamp);
 create macro clock_seconds(x) as case when regexp_full_match(x, '[-+]?\d{{1,7}}:[0-5]\d(:[0-5]\d(\.\d+)?)?') then
     if(starts_with(x, '-'), -1, 1) * (abs(split_part(x, ':', 1)::double) * 3600 + split_part(x, ':', 2)::double * 60
@@ -28,8 +31,9 @@ create macro moved(t, seconds) as case when is_unreadable(t) or not abs(seconds)
 """
 
 _ROWS = """
-select * exclude (empty),
-       case when subject is null then if(empty, '{EMPTY}', '{NO_PERSON}')
+select * exclude (empty, aside),
+       case when aside is not null then aside
+            when subject is null then if(empty, '{EMPTY}', '{NO_PERSON}')
             when contains(subject, '+') and is_rounded(subject) then '{ROUNDED_ID}'
             when subject > ':' and replace(lower(subject), ' ', '_') = {header} then '{HEADER}'
             when subject > ':' and lower(subject) in ('total', 'totals', 'grand total', 'sum') then 'row of totals'
@@ -38,7 +42,7 @@ select * exclude (empty),
                 then '{BAD_TIME}'
             when is_unreadable(given_end) or is_unreadable(given_finish) then '{BAD_END}'
             {more} end as problem
-from (select position, {cells} from batch) {join}
+from (select position, {cells} from batch {joins}) {known}
 """
 
 
@@ -51,19 +55,24 @@ def literal(text: str) -> str:
     return "'" + text.replace("'", "''").replace("\0", "") + "'"
 
 
+def says(cell: str, word: str) -> str:
+    return f"lower(trim({cell})) = lower({literal(word)})"
+
+
 class Row:
     """Only the columns that the layout names are parsed, so a shorter layout is read faster."""
 
     def __init__(self, database: duckdb.DuckDBPyConnection, source: Mapped, layout: Layout | None = None) -> None:
         self.cells, self.columns = Cells(database, source.table), source.columns
         self.layout = layout = layout or source.layout
+        self._joins: dict[str, str] = {}
         self.own_subject = self.id(layout.subject_id)
+        self.subject = self.own_subject
         self.start = self._moment(layout.visit_start)
         self.visit = self.id(layout.visit_id) if layout.visit_id else f"({self.start.time})::varchar"
-        self.subject = self.own_subject
         if layout.visit_id and not layout.visit_start:
-            only = f"select min(s.subject) from stays s where s.visit = {self.visit} having count(*) = 1"
-            self.subject = f"coalesce({self.own_subject}, ({only}))"
+            owner = self._join("owners", visit=f"case when {self.own_subject} is null then {self.visit} end")
+            self.subject = f"coalesce({self.own_subject}, {owner}.subject)"
         self.named_subject = self.subject
         self.note_id = self.id(layout.note_id)
         if not layout.note_id:
@@ -71,8 +80,15 @@ class Row:
         if layout.text:  # a note with no patient is a patient of its own, and so are the notes of one visit
             alone = f"coalesce('visit ' || {self.visit}, {literal(source.lone_prefix)} || {self.note_id})"
             self.subject = f"coalesce({self.subject}, case when {self.raw(layout.text)} is not null then {alone} end)"
+        unwanted = [says(self.raw(name), word) for name, words in layout.leave_out_rows.items() for word in words]
+        self.aside = f"case when {' or '.join(unwanted) or 'false'} then '{LEFT_OUT}' end"
         self.finish = self._moment(layout.visit_end)
         self.when, self.end = self._moment(layout.time), self._moment(layout.end_time)
+
+    @property
+    def joins(self) -> str:
+        """What must follow `from batch` for the expressions made so far."""
+        return " ".join(self._joins.values())
 
     def id(self, name: str | None) -> str:
         return self.cells.id(self.columns[name]) if name else "null::varchar"
@@ -83,7 +99,7 @@ class Row:
     def of_stay(self, column: str) -> str:
         if not (self.layout.visit_id or self.layout.visit_start):
             return "null::timestamp"
-        return f"(select max(s.{column}) from stays s where s.subject = {self.subject} and s.visit = {self.visit})"
+        return f"{self._join('stays', subject=self.subject, visit=self.visit)}.{column}"
 
     def place(self, time: Time) -> str:
         """The number by which a time that is only an order sorts."""
@@ -98,18 +114,28 @@ class Row:
             **dict(zip(("given_end", "end_known"), self.end, strict=True)),
             **dict(zip(("start", "start_known"), self.start, strict=True)),
             **dict(zip(("given_finish", "finish_known"), self.finish, strict=True)),
+            "aside": self.aside,
             "empty": f"case when {self.own_subject} is null then {self.cells.is_empty_row()} end",
         }
         more = f"when start is null then '{ledger.NO_TIME}'" if self.layout.visit_start else ""
         unknown = f"when subject_id is null then '{ledger.UNKNOWN_PERSON}'" if known_only else ""
         return _ROWS.format(
             cells=", ".join(f"{sql} as {name}" for name, sql in (own | cells).items()),
-            join="left join known_subjects on subject = source_id" if known_only else "",
+            joins=self.joins,
+            known="left join known_subjects on subject = source_id" if known_only else "",
             header=literal(self.columns.get(self.layout.subject_id or "", "")),
             unknown=unknown,
             more=more,
             **{name: reason for name, reason in vars(ledger).items() if name.isupper()},
         )
+
+    def _join(self, table: str, **keys: str) -> str:
+        """The name under which a table of the survey is joined on these keys."""
+        wanted = f"{table} {keys}"
+        name = f"joined_{[*self._joins, wanted].index(wanted)}"
+        on = " and ".join(f"{name}.{key} = {value}" for key, value in keys.items())
+        self._joins[wanted] = f"left join {table} {name} on {on}"
+        return name
 
     def _moment(self, time: Time | None) -> Moment:
         if time is None:
@@ -130,9 +156,8 @@ class Row:
 
     def _date(self, name: str, clock: str | None) -> Moment:
         if name == FIRST_RECORD:
-            return Moment(
-                *(f"(select max(f.{x}) from firsts f where f.subject = {self.subject})" for x in Moment._fields)
-            )
+            first = self._join("firsts", subject=self.subject)
+            return Moment(f"{first}.time", f"{first}.known")
         fixed = fixed_time(name)
         day = f"timestamp '{fixed}'" if fixed else self.cells.time(self.columns[name])
         if not clock:
@@ -150,5 +175,5 @@ class Row:
         return f"coalesce({seconds}, if(is_nothing({cell}), null, 'inf'::double))"
 
     def _rank(self, time: Time) -> str:
-        rank = f"select max(r.rank) from ranks r where r.subject = {self.own_subject} and r.place = {self.place(time)}"
-        return f"({rank}) * {time.days_apart * _DAY}"
+        ranks = self._join("ranks", subject=self.own_subject, place=self.place(time))
+        return f"{ranks}.rank * {time.days_apart * _DAY}"

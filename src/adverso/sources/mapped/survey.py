@@ -7,9 +7,9 @@ import pyarrow as pa
 from adverso.errors import AdversoError
 from adverso.sources.cells import Cells
 from adverso.sources.mapped.files import Mapped
-from adverso.sources.mapped.items import Slot, is_code, slots_of, word_of
+from adverso.sources.mapped.items import Slot, slots_of, word_of
 from adverso.sources.mapped.layout import FIRST_RECORD, TRAITS, Layout
-from adverso.sources.mapped.rows import SETUP, Row, literal
+from adverso.sources.mapped.rows import SETUP, Row, literal, says
 
 # The list is model-written. Numbers are not in it, since 1 is male in one data set and female in the next.
 _SEXES = dict.fromkeys(("m", "male", "man", "männlich", "homme", "masculino", "男"), "male")
@@ -20,7 +20,8 @@ create table seen (subject varchar, listed boolean);
 create table traits (subject varchar, time timestamp, position bigint, source int, trait varchar, word varchar);
 -- A band such as [70-80) or 70-79 gives its middle, and an open one such as >89 its bound.
 create macro age_of(x) as coalesce(
-    try_cast(replace(regexp_extract(x, '(?i)^[<>=≤≥ ]*(\d+([.,]\d+)?) *(\+|y|yrs?|years?|岁)?$', 1), ',', '.') as double),
+    try_cast(replace(regexp_extract(
+        x, '(?i)^[<>=≤≥ ]*(\d+([.,]\d+)?) *(\+|y|yrs?|years?|岁)?$', 1), ',', '.') as double),
     (try_cast(regexp_extract(x, '^[\[(]?(\d+) *(?:-|–|,|to) *(\d+)[\])]?$', 1) as double)
      + try_cast(regexp_extract(x, '^[\[(]?(\d+) *(?:-|–|,|to) *(\d+)[\])]?$', 2) as double)) / 2);
 """
@@ -40,9 +41,11 @@ where problem is null
 _MERGED_STAYS = """
 create or replace table stays as
 select subject, visit, min(start) as start, min(start_known) as start_known, max(finish) as finish,
-       max(finish_known) as finish_known, coalesce(max(discharge) filter (finish is not null), max(discharge)) discharge,
+       max(finish_known) as finish_known,
+       coalesce(max(discharge) filter (finish is not null), max(discharge)) as discharge,
        min(code) as code, count(distinct (start, finish)) > 1 as merged
-from stays group by all
+from stays group by all;
+insert into owners select visit, min(subject) from stays group by visit having count(*) = 1
 """
 
 _FACTS = f"""
@@ -78,7 +81,7 @@ _REMEDIES = {"sex": "Say what they mean in a mapping, as in `values: {1: male, 2
 
 
 def survey(database: duckdb.DuckDBPyConnection, sources: list[Mapped]) -> tuple[pa.Table, list[str]]:
-    """Fill `ranks`, `stays` and `firsts`. Returns the people as the writer takes them, and what to tell the user."""
+    """Fill the tables that rows are joined to. Returns the people for the writer, and what to tell the user."""
     database.execute(SETUP + _SETUP)
     for source in sources:
         _gather_places(database, source)
@@ -96,7 +99,7 @@ def survey(database: duckdb.DuckDBPyConnection, sources: list[Mapped]) -> tuple[
 
 
 def forget(database: duckdb.DuckDBPyConnection) -> None:
-    for table in ("ranks", "stays", "firsts", "seen", "traits", "person_facts", "digests"):
+    for table in ("ranks", "stays", "owners", "firsts", "seen", "traits", "person_facts", "digests"):
         database.execute(f"drop table if exists {table}")
 
 
@@ -116,7 +119,7 @@ def _run(cells: Cells, statement: str) -> None:
 
 
 def _only(layout: Layout, *keys: str) -> Layout:
-    return Layout.model_construct(**{key: getattr(layout, key) for key in keys})
+    return Layout.model_construct(**{key: getattr(layout, key) for key in (*keys, "leave_out_rows")})
 
 
 def _gather_places(database: duckdb.DuckDBPyConnection, source: Mapped) -> None:
@@ -180,7 +183,7 @@ def _trait(row: Row, slot: Slot) -> str:
     if slot.item.holds == "birth_date":  # a year alone is a common stand-in
         year = f"regexp_extract({row.cells.raw(column)}::varchar, '^([12]\\d{{3}})(\\.0)?$', 1)"
         word = f"coalesce(nullif({year}, '') || '-01-01', {word})"
-    return word if slot.wide else f"case when {is_code(row.raw(row.layout.code), str(slot.key))} then {word} end"
+    return word if slot.wide else f"case when {says(row.raw(row.layout.code), str(slot.key))} then {word} end"
 
 
 def _remarks(database: duckdb.DuckDBPyConnection, sources: list[Mapped]) -> list[str]:
