@@ -19,14 +19,13 @@ select code from (
 ) where code is not null
 """
 
+# One query that read `respelled` twice would hold the whole vocabulary in memory.
 _RESPELLED = """
-create view store_concepts as
-with respelled as not materialized (
-    select concepts.* replace (coalesce(spelling, code) as code) from concepts left join code_spellings using (code)
-)
-from respelled where concept_id is not null
-union all by name
-(select distinct on (code) * from respelled where concept_id is null order by code, name);
+create view respelled as
+select concepts.* replace (coalesce(spelling, code) as code) from concepts left join code_spellings using (code);
+create table concepts_without_id as select distinct on (code) * from respelled where concept_id is null
+order by code, name;
+create view store_concepts as from respelled where concept_id is not null union all by name from concepts_without_id;
 
 create table store_mappings as
 select distinct coalesce(a.spelling, m.code) as code, coalesce(b.spelling, standard_code) as standard_code
