@@ -19,7 +19,7 @@ from adverso.sources.mapped.survey import repeats
 from adverso.sources.mapped.unpivot import OF_STAY, cells_of, results_query, unpivoted
 from adverso.store.writer import StoreWriter
 
-_FACTS_AT_ONCE = 1_000_000
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 250_000, 1_000_000
 _UNREADABLE = {
     ledger.NO_TIME: "Fill in the time, or the visit.",
     ledger.BAD_TIME: "Write dates like 2024-03-31, or list the cell's word under `missing`.",
@@ -79,7 +79,7 @@ class FactReader:
         source.table.account.remedies |= _remedies(source.layout)
         if parts:
             self.kinds.start(slots)
-        step = _FACTS_AT_ONCE // max(len(parts), 1)
+        step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(parts), 1))
         for batch in source.table.batches(row.cells.used):
             for start in range(0, len(batch), step):
                 rows = self._database.register("batch", batch.slice(start, step)).sql(query).to_arrow_table()

@@ -65,6 +65,7 @@ select place,
             '≤', '<='), '≥', '>='), '') end as operator,
        own_unit as unit, if(is_nothing(route), null, tidy_text(route)) as route, prescribed,
        coalesce(known = 'visit_start', false) as at_start, coalesce(known = 'visit_end', untimed) as at_end,
+       untimed,
        case when left_out then '{LEFT_OUT}'
             when holds is not null and said is null and not plain then '{NO_VALUE}'
             when base is null then '{NO_CODE}'
@@ -148,9 +149,9 @@ class Kinds:
         domains = {word: _OF_SYSTEMS.get(name) for word, name in systems.items() if name in (*_OF_SYSTEMS, "SNOMED")}
         database.register("routes", _pairs({word: route_name(word) for word in routes}))
         database.register("systems", _pairs(domains))
-        billed = "at_end and domain not in ('measurement', 'visit') as billed"
-        # Kinds whose events were all set aside keep their numbers, under no code of their own.
-        settled = f"""select * replace (if(problem is null, code, '') as code, if(problem is null, name, null) as name,
+        billed = "at_end and domain <> 'visit' and not (untimed and domain = 'measurement') as billed"
+        # Kinds whose events were all set aside keep their numbers, and have no code.
+        settled = f"""select * replace (if(problem is null, code, null) as code, if(problem is null, name, null) as name,
             if(problem is null, source_code, null) as source_code), {billed} from ({_SETTLED}) order by kind"""
         odd = "select count(distinct code) from all_kinds where domain is null and not no_domain and problem is null"
         [(count,)] = database.sql(odd).fetchall()
@@ -164,7 +165,7 @@ class Kinds:
 _NO_KINDS = pa.schema(
     [
         *((name, pa.string()) for name in ("code", "name", "source_code", "domain", "route", "problem")),
-        *((name, pa.bool_()) for name in ("has_value", "no_domain", "at_end")),
+        *((name, pa.bool_()) for name in ("has_value", "no_domain", "at_end", "untimed")),
     ]
 ).empty_table()
 

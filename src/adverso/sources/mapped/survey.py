@@ -170,8 +170,8 @@ def _gather_people(database: duckdb.DuckDBPyConnection, source: Mapped, number: 
     statement = f"""create or replace table usable as from ({row.query(cells)}) where problem is null;
         insert into seen select distinct subject, listed from usable;"""
     for place, slot in enumerate(traits):
-        statement += f"""insert into traits select subject, coalesce(time, start), position, {number},
-            '{slot.item.holds}', trait_{place} from usable where trait_{place} is not null;"""
+        statement += f"""insert into traits select subject, min(coalesce(time, start)), min(position), {number},
+            '{slot.item.holds}', trait_{place} from usable where trait_{place} is not null group by all;"""
     _run(row.cells, statement + "drop table usable")
 
 
@@ -198,11 +198,11 @@ def _remarks(database: duckdb.DuckDBPyConnection, sources: list[Mapped]) -> list
     if clashes:
         traits, patients = sorted({clash[3] for clash in clashes}), len({clash[4] for clash in clashes})
         remarks.append(f"The rows of {patients:,} patients disagree on {' or '.join(traits)}. The earliest counts.")
-    unread = """select source, trait, count(*), min(position) + 1 from person_facts
+    unread = """select source, trait, count(distinct subject), min(position) + 1 from person_facts
         where fact is null or trait = 'age' and time is null group by all order by all"""
     remarks += [
-        f"In {count:,} rows of {sources[number].table.account.table}, first in row {first:,}, the {trait} was not "
-        f"understood and counts as unknown. {_REMEDIES.get(trait, '')}".strip()
+        f"For {count:,} patients of {sources[number].table.account.table}, first in row {first:,}, the {trait} was "
+        f"not understood and counts as unknown. {_REMEDIES.get(trait, '')}".strip()
         for number, trait, count, first in database.sql(unread).fetchall()
     ]
     [(merged, open_ended)] = database.sql(
