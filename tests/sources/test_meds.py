@@ -211,7 +211,8 @@ def assert_follows_meds(store):
         same = subjects[1:] == subjects[:-1]
         assert (np.diff(times)[same] >= 0).all()
         runs += [subjects[0], *subjects[1:][~same]]
-    assert sorted(runs) == sorted(splits["subject_id"].to_pylist())  # so each is contiguous, and in one file
+    assert len(runs) == len(set(runs)) > 0  # so each subject is contiguous, and in one file
+    assert set(runs) <= set(splits["subject_id"].to_pylist())
 
 
 def test_stores_from_meds_follow_meds(imported):

@@ -33,6 +33,7 @@ THIRD = {
 1,1,11,50912,2150-03-02 06:00:00,1.2,1.2,mg/dL
 2,1,,51000,2150-03-02 06:00:00,GREATER THAN 150,,sec""",
     "D_LABITEMS": "ROW_ID,ITEMID,LABEL,FLUID,CATEGORY,LOINC_CODE\n1,50912,Creatinine,Blood,Chemistry,2160-0",
+    "D_ICD_DIAGNOSES": "ROW_ID,ICD9_CODE,LONG_TITLE\n1,0389,Septicemia",
     "D_ITEMS": "ROW_ID,ITEMID,LABEL\n1,211,Heart Rate\n2,225798,Vancomycin\n3,30131,Propofol",
     "CHARTEVENTS": """ROW_ID,SUBJECT_ID,HADM_ID,ITEMID,CHARTTIME,STORETIME,VALUE,VALUENUM,VALUEUOM,ERROR
 1,1,11,211,2150-03-02 06:00:00,2150-03-02 07:00:00,80,80,BPM,0
@@ -191,6 +192,7 @@ def test_notes_are_known_when_stored(third, fourth):
 
 def test_names_and_parents(third):
     codes = {code: rest for code, *rest in third.rows("metadata/codes", "code, description, ancestors")}
+    assert codes["ICD9/038.9"] == ["Septicemia", ["ICD9/038"]]
     assert codes["LOINC/2160-0"] == ["Creatinine (Blood)", []]
     assert codes["DRUG/heparin sodium"] == ["Heparin Sodium", ["DRUG/heparin"]]
 
@@ -205,8 +207,17 @@ def test_the_ledger_counts_each_row_once(third, fourth):
         name.split("/")[1]: text.count("\n") for name, text in FOURTH.items()
     }
     assert fourth.ledger["triage"]["set_aside"] == {"no result": 1}
+    assert "1 rows of diagnoses_icd were set aside (no code)" in third.notes
     assert "labevents has no storetime" in third.notes
     assert "labevents has no storetime" not in fourth.notes
+
+
+def test_codes_saved_as_numbers_are_noticed(tmp_path, third):
+    tables = {name: THIRD[name] for name in ("PATIENTS", "ADMISSIONS")}
+    tables["PROCEDURES_ICD"] = "SUBJECT_ID,HADM_ID,ICD9_CODE\n1,11,66\n1,11,4513"
+    tables["D_ICD_PROCEDURES"] = "ICD9_CODE,LONG_TITLE\n0066,Angioplasty\n4513,Endoscopy"
+    assert "1 ICD-9 codes seem to have lost their leading zeros" in Imported(write(tmp_path / "in", tables)).notes
+    assert "leading zeros" not in third.notes
 
 
 def test_a_vocabulary_gives_a_prescription_the_rxnorm_code_of_its_ndc(tmp_path):
@@ -228,6 +239,7 @@ def test_a_vocabulary_gives_a_prescription_the_rxnorm_code_of_its_ndc(tmp_path):
         ({"PATIENTS": THIRD["PATIENTS"] + "\n4,4,M,long ago,"}, "row 4 .* dob or dod"),
         ({"PATIENTS": "SUBJECT_ID,GENDER\n77,F"}, "no event's subject_id"),
         ({"LABEVENTS": "SUBJECT_ID,CHARTTIME\n1,2150-03-01"}, "no column itemid"),
+        ({"DIAGNOSES_ICD": "SUBJECT_ID,HADM_ID,ICD_CODE\n1,11,V10"}, "no column icd_version"),
         ({"copy/ADMISSIONS": THIRD["ADMISSIONS"]}, "could both be the admissions table"),
     ],
 )

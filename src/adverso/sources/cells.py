@@ -24,7 +24,7 @@ _INCOMPLETE_DATES = {
 }
 _YEAR_LAST = r"^\s*\d\d?[-/.]\d\d?[-/.]\d{4}"
 _NULL_WORDS = "', '".join(NULL_WORDS)
-_SPACES = r"[\s\x{a0}\x{202f}\x{200b}\x{feff}]"
+_SPACES = r"[\s\x00\x{a0}\x{202f}\x{200b}\x{feff}]"
 
 MACROS = rf"""
 create macro tidy(x) as nullif(regexp_replace(x, '^{_SPACES}+|{_SPACES}+$', '', 'g'), '');
@@ -73,6 +73,8 @@ select count(*) filter (regexp_matches(x, ',\d+$') and not regexp_full_match(x, 
        count(*) filter (regexp_full_match(x, '[1-9]\d{0,2},\d{3}'))
 from (select regexp_extract(ungrouped("{column}"), '^[<>=≤≥ +-]*([\d.,]+) *$', 1) as x from batch)
 """
+_POINTED_GROUPS = r"^[<>=≤≥ +-]*[1-9]\d{0,2}(\.\d{3})+ *$"
+_DECIMALS = r"^[<>=≤≥ +-]*(0{0}\d+|\d+{0}(\d\d?|\d{{4,}})) *$"  # that can't be thousands
 _HAS_COMMA = r"^[<>=≤≥ +-]*[\d. ]*,[\d.,]+ *$"
 
 
@@ -99,8 +101,10 @@ class Cells:
             exact = 2 ** (53 if kind == pa.float64() else 24)
             return f"case when abs({cell}) < {exact} then {cell}::bigint::varchar else printf('%e', finite({cell})) end"
         cell += "::varchar"
+        if pa.types.is_integer(kind):
+            return cell
         untidy = " or ".join(f"contains({cell}, '{mark}')" for mark in ".,+ ")
-        return f"case when {cell} < '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"
+        return f"case when {cell} <= '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"
 
     def integer(self, column: str) -> str:
         return f"whole_number({self.id(column)})"
@@ -184,6 +188,12 @@ class Cells:
     def _number_style(self, column: str) -> str:
         """`point`, `grouped` (1,234.5) or `comma` (1.234,5), as the column's own numbers show."""
         if not self._head_has(column, _HAS_COMMA):
+            unsure = self._head_has(column, _POINTED_GROUPS) and not self._head_has(column, _DECIMALS.format(r"\."))
+            if unsure and any(self._head_has(each, _DECIMALS.format(",")) for each in self.table.columns):
+                raise AdversoError(
+                    f"{self.table.path}, column {column}: other columns have decimal commas, so in numbers like 1.234 "
+                    "the point could mark decimals or thousands. Write them with no mark between thousands."
+                )
             return "point"
         comma, point, either = map(bool, self._survey([column], _MARKS.replace("{column}", column)))
         if comma != point:

@@ -23,7 +23,7 @@ _GATHER = """
 insert into marked
 select position, subject, time, original, visit, race, code, role
 from surveyed join meds_codes using (original)
-where subject is not null and (role is not null or time is null or race is not null);
+where subject is not null and (role is not null or time is null);
 insert into firsts
 select subject, min(time) filter (not coalesce(role in {person_roles} or is_unreadable(time), false)),
        max(length)

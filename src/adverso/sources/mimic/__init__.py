@@ -15,7 +15,7 @@ from adverso.sources.files.names import without_part_number
 from adverso.sources.job import Job
 from adverso.sources.mimic import layouts, spelling
 from adverso.sources.mimic.events import ELSEWHERE, event_table, note_table
-from adverso.sources.mimic.names import named_kinds
+from adverso.sources.mimic.names import codes_without_zeros, named_kinds
 from adverso.sources.mimic.people import MEDIAN_HIDDEN_AGE, read_people
 from adverso.sources.mimic.template import columns_of
 from adverso.sources.notes import EVENTS_A_NOTE, read_notes
@@ -88,6 +88,11 @@ def read(job: Job) -> tuple[StoreWriter, Records]:
         people,
         [path.name for name in files if name not in tables for path in files[name] if path.suffix != ".txt"],
     )
+    if count := codes_without_zeros(database):
+        notes.append(
+            f"{count:,} ICD-9 codes seem to have lost their leading zeros, so they now name other things. "
+            "Import the original files, or export them again with codes as text."
+        )
     parents = database.register("mimic_kinds", kinds).sql(spelling.drug_parents("mimic_kinds")).to_arrow_table()
     accounts = [table.account for table in tables.values()]
     return writer, coded_records(job, "mimic", kinds, accounts, notes=notes, parents=parents)
@@ -142,6 +147,9 @@ def _notes(tables: dict[str, Table], people: pa.Table, unread: list[str]) -> lis
         ),
         "d_labitems has no column loinc_code, so labs keep their item numbers, as in ITEM/50912. "
         "Add that column for LOINC codes.": lacks("d_labitems", "loinc_code"),
+        "patients has no column dod, so a death outside hospital looks like a loss to follow-up.": (
+            lacks("patients", "dod")
+        ),
         "labevents has no storetime, so a result counts as known when its specimen was taken, which is too early.": (
             lacks("labevents", "storetime")
         ),
@@ -151,5 +159,12 @@ def _notes(tables: dict[str, Table], people: pa.Table, unread: list[str]) -> lis
         "first admission, the median that MIMIC-III documents.": hidden,
         f"{ageless:,} patients have no dob, or no anchor_age and anchor_year, so their age is unknown.": ageless,
         f"These files were not read, so nothing in them reaches a study: {', '.join(unread)}.": unread,
+    }
+    said |= {
+        f"{count:,} rows of {name} were set aside ({reason}).": True
+        for name in layouts.EVENTS
+        if name in tables
+        for reason in (layouts.NO_CODE, layouts.NO_STAY)
+        if (count := tables[name].account.set_aside[reason])
     }
     return [note for note, applies in said.items() if applies]

@@ -52,7 +52,7 @@ def _pressure(part: int, code: str, name: str) -> Layout:
 
 
 _ITEM = "'ITEM/' || {itemid:id}"
-_ICD_VERSION = "coalesce({icd_version?:id}, if({icd9_code?} is null, null, '9'))"
+_ICD_VERSION = "if({icd9_code?} is null, {icd_version|icd9_code:id}, '9')"
 DIAGNOSIS = f"map {{'9': 'ICD9/', '10': 'ICD10/'}}[{_ICD_VERSION}] || upper({{icd_code|icd9_code}})"
 PROCEDURE = f"map {{'9': 'ICD9Proc/', '10': 'ICD10PCS/'}}[{_ICD_VERSION}] || upper({{icd_code|icd9_code}})"
 _CPT = "if(regexp_matches({0}, '^[A-Za-z]'), 'HCPCS/', 'CPT4/') || upper({0})".format

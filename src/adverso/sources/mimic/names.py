@@ -35,11 +35,25 @@ select labels.* exclude (code, name, source_code), sign as operator,
 from ({with_results("mimic_labels")}) labels left join entries using (code) order by kind
 """
 
+# 0389 is sepsis and 389 is hearing loss. The dictionary has only complete codes, so it gives the loss of a zero away.
+_WITHOUT_ZEROS = """
+select count(*) from mimic_codes anti join dictionary using (code)
+where code in (select regexp_replace(code, '/0+', '/') from dictionary where code like 'ICD9%/0%')
+  and split_part(code, '/', 1) not in (select split_part(code, '/', 1) from mimic_codes where code like 'ICD9%/0%')
+"""
+
+
+def codes_without_zeros(database: duckdb.DuckDBPyConnection) -> int:
+    """How many ICD-9 codes seem to have been saved as numbers. Follows `named_kinds`."""
+    return database.sql(_WITHOUT_ZEROS).fetchall()[0][0]
+
 
 def named_kinds(database: duckdb.DuckDBPyConnection, labels: pa.Table, dictionaries: list[Cells]) -> pa.Table:
     database.register("mimic_labels", labels).execute(_USED)
     database.execute("create table dictionary (code varchar, name varchar, loinc varchar, position bigint)")
     for cells in dictionaries:
-        entries = cells.collect(sql(cells, _ENTRIES % DICTIONARIES[cells.table.account.table]))
-        database.register("new_entries", entries).execute("insert into dictionary from new_entries")
+        for entries in cells.each(sql(cells, _ENTRIES % DICTIONARIES[cells.table.account.table])):
+            cells.table.account.sift(entries)
+            database.register("new_entries", entries.drop_columns("problem"))
+            database.execute("insert into dictionary from new_entries")
     return database.sql(_KINDS).to_arrow_table()

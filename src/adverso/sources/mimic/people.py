@@ -19,7 +19,7 @@ from batch
 """
 _PATIENTS = f"""
 select {{subject_id:id}} as source_id, {{gender}} as gender, {{dob:time}} as dob, {{dod:time}} as dod,
-       try_cast({{anchor_year:id}} as int) - try_cast({{anchor_age:id}} as int) as year, position,
+       try_cast({{anchor_year:number}} - {{anchor_age:number}} as int) as year, position,
        case when source_id is null then if(gender is null, '{ledger.EMPTY}', '{ledger.NO_PERSON}')
             when is_rounded(source_id) then '{ledger.ROUNDED_ID}'
             when try_cast(source_id as bigint) is null and gender is null then 'row of totals'

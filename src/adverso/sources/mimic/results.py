@@ -24,4 +24,5 @@ def with_results(labels: str) -> str:
 def amount(text: str) -> str:
     """SQL for a number that was typed as free text. Nobody writes three decimals that end in 0, so 25,000 is whole."""
     whole = rf"if(regexp_full_match({text}, '[1-9]\d{{0,2}},\d\d0'), replace({text}, ',', '')::double, null)"
-    return f"finite(coalesce(try_cast({text} as double), point_number(ungrouped({text})), {whole}))"
+    comma = rf"if(regexp_full_match({text}, '\d{{1,3}}(\.\d{{3}})+,\d+'), comma_number({text}), null)"
+    return f"finite(coalesce(try_cast({text} as double), point_number(ungrouped({text})), {whole}, {comma}))"
