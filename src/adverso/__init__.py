@@ -7,6 +7,7 @@ from adverso.errors import AdversoError
 
 if TYPE_CHECKING:
     from adverso.runs.cohort import cohort
+    from adverso.runs.describe import describe
     from adverso.runs.explain import explain
     from adverso.runs.export import export
     from adverso.runs.pretrain import pretrain
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
     from adverso.simulation.demo import demo
     from adverso.simulation.simulate import simulate
     from adverso.sources.ingest import ingest
-    from adverso.sources.overview import concepts, describe
+    from adverso.sources.overview import concepts
 
 __version__ = "0.1.0"
 __all__ = [
@@ -42,7 +43,7 @@ _MODULES = {
     "cohort": "runs.cohort",
     "concepts": "sources.overview",
     "demo": "simulation.demo",
-    "describe": "sources.overview",
+    "describe": "runs.describe",
     "explain": "runs.explain",
     "export": "runs.export",
     "ingest": "sources.ingest",

@@ -27,8 +27,9 @@ def describe(result: Result) -> None:
         f"{result['events']:,} events, {result['codes']:,} codes, observed up to {result['extract_date']}"
     )
     typer.echo("Split: " + ", ".join(f"{count:,} {part}" for part, count in result["splits"].items()))
-    _table(result["domains"], ["domain", "events", "patients", "first_day", "last_day"])
+    _table(result["domains"], ["domain", "events", "patients", "unmapped", "first_day", "last_day"])
     _ledger(result)
+    typer.echo(f"\nProfile: {result['profile'] or 'not written, since no folder here can be written to. Give --out.'}")
 
 
 def concepts(found: Sequence[Result]) -> None:

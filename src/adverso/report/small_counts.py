@@ -50,11 +50,15 @@ def hidden_in_flow(removed: Sequence[int], last: int) -> tuple[set[int], set[int
     return steps, between
 
 
+def masked(sentence: str) -> str:
+    return _COUNT_IN_WORDS.sub(f"<{FEWEST}", sentence)
+
+
 def for_readers(results: Results) -> Results:
     """The results without any measure that rests on a small count, or small counts inside ready-made sentences."""
     safe = _without_thin_measures(results)
     for part, key in (("cohort", "warnings"), ("data", "notes")):
-        safe[part][key] = [_COUNT_IN_WORDS.sub(f"<{FEWEST}", text) for text in safe[part].get(key, ())]
+        safe[part][key] = [masked(text) for text in safe[part].get(key, ())]
     if is_thin(safe["models"][safe["selected"]]["test"]):
         for part in (safe, safe.get("validation", {}), safe.get("variations", {})):
             part["comparisons"] = []

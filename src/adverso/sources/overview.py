@@ -1,4 +1,4 @@
-"""The commands that look into a store: `describe` and `concepts`."""
+"""The command `concepts`: find codes in a store by name."""
 
 from typing import Any
 
@@ -8,20 +8,8 @@ import pyarrow.compute as pc
 from adverso.errors import AdversoError
 from adverso.outputs import PathLike
 from adverso.sources.ingest import open_data
-from adverso.store import schema
 from adverso.store.database import connect
 from adverso.store.store import Shard, Store
-
-_DOMAINS = f"""
-select domain, count(*) as events, count(distinct subject_id) as patients, min(time) as first, max(time) as last
-from events where domain <> '{schema.PERSON_DOMAIN}' group by domain
-"""
-
-_DOMAIN_TOTALS = """
-select domain, sum(events)::bigint as events, sum(patients)::bigint as patients,
-       min(first)::date::text as first_day, max(last)::date::text as last_day
-from domains group by domain order by events desc, domain
-"""
 
 _PATIENTS_UNDER_EACH = """
 with covered as (
@@ -39,21 +27,6 @@ select f.code, f.concept_id, f.name, f.domain, coalesce(t.patients, 0)::bigint a
 from found f left join (select code, sum(patients) as patients from counts group by code) t using (code)
 order by patients desc, length(f.name), f.code limit ?
 """
-
-
-def describe(data: PathLike) -> dict[str, Any]:
-    """What a store holds: its patients, their split, events by domain, and the ledger of the import."""
-    with open_data(data) as store:
-        connection = connect()
-        connection.register("domains", pa.concat_tables(store.map("Counting events", _count_domains)))
-        parts = {part["values"]: part["counts"] for part in pc.value_counts(store.subjects["split"]).to_pylist()}
-        return {
-            **store.summary(),
-            "codes": store.codes.num_rows,
-            "splits": {part: parts.get(part, 0) for part in schema.MEDS_SPLITS},
-            "domains": connection.sql(_DOMAIN_TOTALS).to_arrow_table().to_pylist(),
-            "ledger": store.ledger,
-        }
 
 
 def concepts(data: PathLike, words: str, *, limit: int = 30) -> list[dict[str, Any]]:
@@ -76,10 +49,6 @@ def concepts(data: PathLike, words: str, *, limit: int = 30) -> list[dict[str, A
         connection.register("found", found)
         connection.register("counts", pa.concat_tables(store.map("Counting patients", count_patients)))
         return connection.sql(_RANKED, params=[limit]).to_arrow_table().to_pylist()
-
-
-def _count_domains(shard: Shard) -> pa.Table:
-    return shard.connect().sql(_DOMAINS).to_arrow_table()
 
 
 def _search(store: Store, words: list[str]) -> pa.Table:

@@ -79,6 +79,12 @@ def code_name(code: str) -> str:
     return f"{system}/{parts[1]}.{parts[2]}".removesuffix(".")
 
 
+def is_shared_system(code: str) -> bool:
+    """Whether a code of the store is of a system that other sites use too."""
+    system, _, rest = code.partition("/")
+    return system in (*_OWN_NAMES, *CLASSIFICATIONS, "VisitDetail") and system != "OMOP" and rest[:1] not in ("", "/")
+
+
 def concept_id_in(code: str) -> int | None:
     """192671 for `OMOP/192671`, and None for any other kind of code."""
     found = re.fullmatch(r"OMOP/([0-9]{1,18})", code, re.IGNORECASE)
