@@ -31,10 +31,10 @@ _VOCABULARY = """
 create view concepts as
 from new_concepts
 union all (from old_concepts anti join new_concepts using (concept_id) where concept_id is not null)
-union all (from old_concepts anti join (from new_concepts where name is not null) using (code) where concept_id is null);
+union all (from old_concepts anti join (from new_concepts where name > '') using (code) where concept_id is null);
 
 create table ancestors as
-with lines as (from new_codes union all (from old_codes anti join (from new_codes where len(ancestors) > 0) using (code)))
+with lines as (from new_codes union all (from old_codes anti join (from new_codes where ancestors <> []) using (code)))
 select code, ancestor, list_contains(parent_codes, ancestor) as parent
 from (select code, parent_codes, unnest(ancestors) as ancestor from lines)
 """

@@ -42,7 +42,8 @@ with open as materialized (
     where position not in (select old_position from pairs) and position not in (select new_position from pairs)
       and (new or {old_rows})
 ), ranked as materialized (
-    select *, row_number() over (partition by new, likeness order by (end_time is null) = new, end_time, position) as rank
+    select *, row_number() over (
+        partition by new, likeness order by (end_time is null) = new, end_time, position) as rank
     from open
     where likeness in (select likeness from open where new) and likeness in (select likeness from open where not new)
 )

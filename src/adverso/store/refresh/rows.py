@@ -40,16 +40,17 @@ select hash({_WORDS}) as kind, * from (select distinct {_WORDS} from events wher
 # A paired row keeps its place, and any end or visit that the new export lacks. `fate` is null for the store's own rows.
 _MERGED_EVENTS = f"""
 with paired as materialized (
-    select o.position, n.kind, subject_id, n.time, n.known_at, coalesce(n.end_time, o.end_time) as end_time,
+    select o.position, n.kind, n.subject_id, n.time, n.known_at, coalesce(n.end_time, o.end_time) as end_time,
            if(n.end_time is null, o.end_known_at, n.end_known_at) as end_known_at,
            coalesce(n.visit_id, o.visit_id) as visit_id, n.value, n.dose, o.visit_id as old_visit_id,
            hash(o.kind, {", ".join(f"o.{name}" for name in _NUMBERS)}) as was
-    from pairs join pile o on o.position = old_position join pile n using (subject_id) where n.position = new_position
+    from pairs join pile o on o.position = old_position join pile n on n.position = new_position
 ), visits as (
     select subject_id, old_visit_id as visit_id, min(paired.visit_id) as renumbered
     from paired semi join (from known_kinds where domain = 'visit') using (kind) group by all
 )
-select * exclude (old_visit_id, was), if(was = hash(kind, {", ".join(_NUMBERS)}), 'known', 'updated') as fate from paired
+select * exclude (old_visit_id, was), if(was = hash(kind, {", ".join(_NUMBERS)}), 'known', 'updated') as fate
+from paired
 union all by name
 select pile.* exclude (new) replace (coalesce(if(new, null, renumbered), pile.visit_id) as visit_id),
        if(new, 'added', null) as fate
