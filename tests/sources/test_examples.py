@@ -42,7 +42,7 @@ def test_mayo(shared_data, tmp_path):
     store = example("mayo-pbcseq", shared_data / "mayo-pbcseq", tmp_path)
     assert store.ledger == {"visits": (1945, {}), "enrolment": (418, {})}
     assert len(store.of("LOINC/2093-3")) == 1945 - 821
-    assert (len(store.of("treatment//D-penicillamine")), len(store.of("treatment//placebo"))) == (158, 154)
+    assert (len(store.of("treatment//d-penicillamine")), len(store.of("treatment//placebo"))) == (158, 154)
     assert ("1", datetime(2000, 7, 11), 21.3) in store.of("LOINC/1975-2", "patient", "time", "value")
 
 

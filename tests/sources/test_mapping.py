@@ -161,3 +161,15 @@ def test_a_folder_for_each_patient(tmp_path):
 def test_bad_mappings_are_refused(keys, message, tmp_path):
     with pytest.raises(AdversoError, match=message):
         one_table(tmp_path, "id,day,x\n1,2024-01-01,5", keys)
+
+
+def test_a_category_is_one_whatever_its_case_and_a_dash_is_no_patient(tmp_path):
+    text = "id,day,ward\n-,,\n1,2024-01-01,Surgery\n2,2024-01-01,SURGERY "
+    store = one_table(tmp_path, text, "time: day, columns: {ward: category}", keep_going=True)
+    assert store.of("ward//surgery", "patient") == [("1",), ("2",)]
+    assert set(store.people()) == {"1", "2"}
+
+
+def test_points_beside_decimal_commas_are_asked_about(tmp_path):
+    with pytest.raises(AdversoError, match="column platelets: other columns have decimal commas"):
+        one_table(tmp_path, "id;day;k;platelets\n1;2024-01-01;4,5;1.250", "time: day, columns: {k, platelets}")

@@ -75,7 +75,7 @@ class FactReader:
         id_name = layout.row_id or (None if parts else layout.visit_id or layout.subject_id)
         repeated = pa.array(repeats(self._database, source, id_name) if id_name else [], pa.int64())
         used_anyway = bool(layout.visit_start) or not parts or any(s.wide and s.item.holds in TRAITS for s in slots)
-        tally: Counter[tuple[int, str | None]] = Counter()
+        tally = _Tally()
         source.table.account.remedies |= _remedies(source.layout)
         if parts:
             self.kinds.start(slots)
@@ -88,17 +88,18 @@ class FactReader:
                 problems = pc.coalesce(rows["problem"], problems)
                 if parts:
                     self._database.register("facts", unpivoted(rows, parts, pc.is_null(problems)))
-                    events = self._events(self._database.sql(results).to_arrow_table(), tally)
+                    events = self._events(self._database.sql(results).to_arrow_table())
+                    tally.add(events, rows["position"])
                     problems = problems if used_anyway else pc.coalesce(problems, _row_problems(events, len(rows)))
                 source.table.account.sift(pa.table({"position": rows["position"], "problem": problems}))
             self._progress.advance(len(batch))
         source.table.account.require_readable()
-        return [*_lost_cells(source, slots, tally), *self._absent_codes(source, slots)]
+        return [*tally.remarks(source, slots), *self._absent_codes(source, slots)]
 
-    def _events(self, facts: pa.Table, tally: Counter[tuple[int, str | None]]) -> pa.Table:
-        """Stage the usable facts. Returns the `row` and `problem` of all, and tallies those of wide columns."""
+    def _events(self, facts: pa.Table) -> pa.Table:
+        """Stage the usable facts. Returns the `row`, `slot` and `problem` of all."""
         if not len(facts):
-            return pa.table({"row": pa.array([], pa.int64()), "problem": pa.array([], pa.string())})
+            return pa.schema({"row": pa.int64(), "slot": pa.int32(), "problem": pa.string()}).empty_table()
         places = self.kinds.places(facts)
         described = self.kinds.own.select(["at_start", "at_end", "problem"]).take(places)
         for name, column in zip(("at_start", "at_end", "kind_problem"), described.columns, strict=True):
@@ -106,10 +107,7 @@ class FactReader:
         facts = facts.append_column("kind", pc.add(places, self.kinds.first))
         events = self._database.register("facts", facts).sql(_EVENTS).to_arrow_table()
         self._stage(events.filter(pc.is_null(events["problem"])))
-        if events["slot"].null_count < len(events):
-            for group in events.group_by(["slot", "problem"]).aggregate([([], "count_all")]).to_pylist():
-                tally[group["slot"], group["problem"]] += group["count_all"]
-        return events.select(["row", "problem"])
+        return events.select(["row", "slot", "problem"])
 
     def _stage(self, events: pa.Table) -> None:
         self._writer.add(events.append_column("position", pa.array(np.arange(len(events)) + self._staged)))
@@ -149,13 +147,32 @@ def _row_problems(events: pa.Table, rows: int) -> pa.Array:
     return pa.concat_arrays([problems, pa.array([NO_VALUE])]).take(pa.array(reason, mask=used))
 
 
-def _lost_cells(source: Mapped, slots: list[Slot], tally: Counter[tuple[int, str | None]]) -> list[str]:
-    remarks = []
-    for (place, reason), count in sorted(tally.items(), key=str):
-        if place is not None and reason in _UNREADABLE:
-            filled = sum(each for (other, _), each in tally.items() if other == place)
+class _Tally:
+    """The cells of wide columns, of which some may be lost from a row that is stored."""
+
+    def __init__(self) -> None:
+        self._filled: Counter[int] = Counter()
+        self._lost: Counter[tuple[int, str]] = Counter()
+        self._first: dict[tuple[int, str], int] = {}
+
+    def add(self, events: pa.Table, positions: pa.ChunkedArray) -> None:
+        groups = events.filter(pc.is_valid(events["slot"])).group_by(["slot", "problem"])
+        for group in groups.aggregate([("row", "count"), ("row", "min")]).to_pylist():
+            self._filled[group["slot"]] += group["row_count"]
+            if group["problem"] in _UNREADABLE:
+                self._lost[group["slot"], group["problem"]] += group["row_count"]
+                self._first.setdefault((group["slot"], group["problem"]), positions[group["row_min"]].as_py())
+
+    def remarks(self, source: Mapped, slots: list[Slot]) -> list[str]:
+        """Stops where a column loses too many."""
+        account, remarks = source.table.account, []
+        for (place, reason), count in sorted(self._lost.items()):
+            filled = self._filled[place]
             lost = f"{count:,} of the {filled:,} cells in column {slots[place].key} can't be used ({reason})."
-            if count > ledger.MOST_UNREADABLE * filled and not source.table.account.keep_going:
-                raise AdversoError(f"{source.table.path}: {lost} {_UNREADABLE[reason]}")
-            remarks.append(f"In {source.table.account.table}, {lost}")
-    return remarks
+            if count > ledger.MOST_UNREADABLE * filled and not account.keep_going:
+                raise AdversoError(
+                    f"{account.place(self._first[place, reason])}: {lost} {_UNREADABLE[reason]} To import the other "
+                    "cells without them, add --keep-going."
+                )
+            remarks.append(f"In {account.table}, {lost}")
+        return remarks

@@ -55,7 +55,7 @@ joined as (
 )
 select place,
        if(prefix is null or starts_with(lower(base), lower(prefix) || '/'), '', rtrim(prefix, '/') || '/') || base
-           || if(holds = 'category', '//' || said, '') as code,
+           || if(holds = 'category', '//' || lower(said), '') as code,
        if(holds = 'category', title || ': ' || said, title) as name, if(renamed, own, null) as source_code,
        coalesce(set_domain, {{domains}}[lower(tidy(domain))]) as domain,
        is_nothing(joined.domain) as no_domain,
@@ -151,8 +151,8 @@ class Kinds:
         database.register("systems", _pairs(domains))
         billed = "at_end and domain <> 'visit' and not (untimed and domain = 'measurement') as billed"
         # Kinds whose events were all set aside keep their numbers, and have no code.
-        settled = f"""select * replace (if(problem is null, code, null) as code, if(problem is null, name, null) as name,
-            if(problem is null, source_code, null) as source_code), {billed} from ({_SETTLED}) order by kind"""
+        named = ", ".join(f"if(problem is null, {name}, null) as {name}" for name in ("code", "name", "source_code"))
+        settled = f"select * replace ({named}), {billed} from ({_SETTLED}) order by kind"
         odd = "select count(distinct code) from all_kinds where domain is null and not no_domain and problem is null"
         [(count,)] = database.sql(odd).fetchall()
         remark = (
