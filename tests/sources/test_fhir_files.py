@@ -9,7 +9,7 @@ import pytest
 
 import adverso
 from adverso.errors import AdversoError
-from adverso.sources.fhir import files
+from adverso.sources.fhir import conversion, files
 
 
 def patient(id="a", **more):
@@ -49,6 +49,8 @@ def values(folder):
 
 def test_every_layout_in_one_export(tmp_path, monkeypatch):
     monkeypatch.setattr(files, "BATCH_BYTES", 3000)
+    monkeypatch.setattr(conversion, "_GATHERED_BYTES", 1)
+    monkeypatch.setattr(conversion, "_RESOURCES_AT_ONCE", 1)
     result = ingest(
         tmp_path,
         {
@@ -88,7 +90,7 @@ def test_a_few_bad_lines_go_in_the_ledger(tmp_path):
     entry = result["ledger"][1]
     assert (entry["read"], entry["stored"]) == (63, 60)
     rows = {reason: examples[0]["row"] for reason, examples in entry["examples"].items()}
-    assert rows == {"unreadable JSON": 61, "no resourceType": 63, "not UTF-8 text": 64}
+    assert rows == {"unreadable JSON": 61, "no valid resourceType": 63, "not UTF-8 text": 64}
 
 
 def nested(depth):
@@ -105,6 +107,7 @@ GOOD = lines(bundle(patient(), *map(lab, range(40))))
         ({"a.json": GOOD, "b.json": GOOD[:-30]}, "b.json, line or entry 1: unreadable JSON"),
         ({"a.json": GOOD, "b.ndjson": b"<html>SECRET: 502</html>"}, "b.ndjson, line or entry 1: unreadable JSON"),
         ({"a.json": GOOD, "b.ndjson.gz": gzip.compress(GOOD)[:-30]}, "b.ndjson.gz: the file is cut short"),
+        ({"a.ndjson": lines(patient(), lab(1), lab(2) | {"resourceType": "OBSERVATION"})}, "3: no valid resourceType"),
         ({"a.ndjson": lines(lab(1))}, "there is no Patient"),
         ({"a.ndjson": lines(patient("b"), lab(1))}, "no resource refers to one of its Patients"),
         ({"a.ndjson": lines(patient(), lab(1), patient(gender="male"))}, "entry 1 and .* entry 3: two Patients"),

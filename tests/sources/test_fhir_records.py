@@ -305,6 +305,7 @@ VOID = {
     ("Observation", "subject is no patient"): lab(subject=to("Group/@")),
     ("Observation", "unreadable time"): lab(effectiveDateTime="soon"),
     ("Observation", "no time"): lab(effectiveDateTime=None),
+    ("Observation", "panel with no values"): lab(component=[{"code": concept(LOINC, "8480-6")}]),
     ("Observation", "no code"): lab(code=None),
     ("Procedure", "not-done"): resource("Procedure", status="not-done", code=concept(SCT, "1"), performedDateTime=NOON),
     ("MedicationRequest", "doNotPerform"): order(**DRUG, doNotPerform=True),

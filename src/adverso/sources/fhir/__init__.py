@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from adverso.errors import AdversoError
 from adverso.progress import Progress
 from adverso.sources.coded import coded_records
-from adverso.sources.fhir import accounts as ledger
+from adverso.sources.fhir.accounts import accounts_of, remarks, require_patients, require_records
 from adverso.sources.fhir.conversion import Conversion
 from adverso.sources.fhir.files import Export, candidates, seems_to_have_resources
 from adverso.sources.fhir.unpack import DOCUMENT_SHIFT, TooMuchError
@@ -47,15 +47,15 @@ def read(job: Job) -> tuple[StoreWriter, Records]:
                 f"{job.source}: a Bundle is too large to take apart in memory, or the disk is full. Export the "
                 "resources as NDJSON or as smaller Bundles, and check the free space."
             ) from None
-        ledger.require_patients(database, export, job)
+        require_patients(database, export, job)
         [(size,)] = database.sql(
             f"select count(*) + {EVENTS_A_NOTE} * (select count(text) from texts) from parts"
         ).fetchall()
         writer = StoreWriter(job.database, job.draft, conversion.people(), size)
         stored = _stage(conversion, writer)
-        accounts = ledger.accounts_of(database, export, job)
-        ledger.require_records(accounts, job.source, stored)
-        kinds, notes = conversion.kinds(), ledger.remarks(database, accounts, export)
+        accounts = accounts_of(database, export, job)
+        require_records(accounts, job.source, stored)
+        kinds, notes = conversion.kinds(), remarks(database, accounts, export)
         synthetic = conversion.is_synthetic()
     return writer, coded_records(job, "fhir", kinds, accounts, notes=notes, synthetic=synthetic)
 

@@ -1,6 +1,5 @@
 """The ledger of a FHIR import, with a line for each type of resource, and what the user should be told."""
 
-import re
 from pathlib import Path
 
 import duckdb
@@ -16,7 +15,6 @@ from adverso.sources.ledger import Account
 
 OTHER = "Other"  # lines and entries whose type can't be told
 
-_TYPE_NAME = re.compile(r"[A-Z][A-Za-z]{2,40}( \(contained\))?")
 _MOST_NAMED_FILES = 10
 _COST_OF_ABSENCE = {
     ("Encounter",): "stays are unknown, and a discharge diagnosis counts as known on its own date",
@@ -52,7 +50,6 @@ def accounts_of(database: duckdb.DuckDBPyConnection, export: Export, job: Job) -
     rows = database.sql(f"from (from fates union all ({_UNREAD})) order by positions[1]").fetchall()
     accounts: dict[str, Account] = {}
     for name, fate, count, positions in rows:
-        name = name if _TYPE_NAME.fullmatch(name) else OTHER
         if name not in accounts:
             accounts[name] = Account(name, job.source, keep_going=job.reading.keep_going, remedies=reasons.REMEDIES)
         if fate is None:
@@ -131,6 +128,11 @@ def remarks(database: duckdb.DuckDBPyConnection, accounts: list[Account], export
     for account in accounts:
         if lost := [f"{account.set_aside[each]:,} ({each})" for each in reasons.LOSSES if account.set_aside[each]]:
             notes.append(f"These {account.table} resources gave no record: {', '.join(lost)}.")
+    [(visitless,)] = database.sql("select sum(count) from visitless").fetchall()
+    if visitless and "Encounter" in present:
+        notes.append(
+            f"{visitless:,} resources refer to an Encounter that was not stored. They were kept with no visit."
+        )
     [(births, deaths)] = database.sql(
         "select count(given_birth) - count(birth), count(given_death) - count(death_time) from people"
     ).fetchall()

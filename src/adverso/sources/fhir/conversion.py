@@ -2,31 +2,36 @@
 
 import os
 from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from adverso.sources import cells
-from adverso.sources.fhir import codes, datatypes, gather, settle
-from adverso.sources.fhir.unpack import DOCUMENT_SHIFT
+from adverso.sources.fhir import codes, datatypes, gather, settle, targets
+from adverso.sources.fhir.unpack import unpack
 from adverso.store import times
 from adverso.store.codes import route_name
 from adverso.store.database import connect
 
 _MEMORY = "800MB"  # past this the gathered tables spill to disk
-_MOST_THREADS = 4
-_BYTES_AT_ONCE = 100 * 10**6
+_THREADS = min(os.cpu_count() or 1, 4)
+_GATHERED_BYTES, _BYTES_AT_ONCE = 40 * 10**6, 150 * 10**6
 _RESOURCES_AT_ONCE, _NOTE_BYTES_AT_ONCE = 400_000, 2**28
+
+_Result = TypeVar("_Result")
 
 _KIND = "key, place, visit_code, answer, route, text, operator, unit, domain, billed, prescribed"
 _RESULTS = f"""
 create table fates (name varchar, fate varchar, count bigint, positions bigint[]);
+create table visitless (count bigint);
 create table used_items (position bigint);
-create table kinds (digest ubigint, kind int, key ubigint, place bigint, visit_code varchar, answer ubigint,
-    route ubigint,
-                    text varchar, operator varchar, unit varchar, domain varchar, billed boolean, prescribed boolean);
+create table kinds (
+    digest ubigint, kind int, key ubigint, place bigint, visit_code varchar, answer ubigint, route ubigint,
+    text varchar, operator varchar, unit varchar, domain varchar, billed boolean, prescribed boolean);
 create macro kind_digest({_KIND}) as hash(row({_KIND}));
 """
 _NEW_KINDS = f"""
@@ -79,22 +84,18 @@ class Conversion:
     def gather(self, batches: Iterable[pa.Table]) -> None:
         """Take tables of `document`, a rising number, and `data`, the JSON bytes of a resource or a Bundle."""
 
-        def work(documents: pa.Table) -> tuple[int, int, int]:
+        def unpacked(documents: pa.Table) -> pa.Table:
             with self.database.cursor() as database:
-                resources = gather.gather(database, documents)
-            return (documents["document"][-1].as_py() + 1 << DOCUMENT_SHIFT) - 1, resources, documents.nbytes
+                return unpack(database, documents)
 
-        threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        running: deque[tuple[Future[tuple[int, int, int]], int]] = deque()
-        with ThreadPoolExecutor(threads) as pool:
-            for batch in batches:
-                while running and (
-                    len(running) > threads or batch.nbytes + sum(size for _, size in running) > _BYTES_AT_ONCE
-                ):
-                    self._spans.append(running.popleft()[0].result())
-                running.append((pool.submit(work, batch), batch.nbytes))
-            self._spans += [future.result() for future, _ in running]
-        for statements in (codes.CODES, settle.PEOPLE, settle.ENCOUNTERS, settle.ITEM_CODES):
+        def gathered(rows: pa.Table) -> tuple[int, int, int]:
+            with self.database.cursor() as database:
+                gather.gather(database, rows)
+            return pc.max(rows["position"]).as_py(), len(rows), rows.nbytes
+
+        with ThreadPoolExecutor(_THREADS) as pool:
+            self._spans = list(_in_order(pool, gathered, _joined(_in_order(pool, unpacked, batches))))
+        for statements in (codes.CODES, targets.PEOPLE, targets.ENCOUNTERS, targets.ITEM_CODES, targets.DOCUMENTS):
             self.database.execute(statements)
 
     def people(self) -> pa.Table:
@@ -109,9 +110,9 @@ class Conversion:
     def records(self) -> Iterator[tuple[pa.Table, pa.Table]]:
         """Batches of events, each with a `kind`, and of notes. Both name the patient by `source_id`."""
         for first, last in self._ranges():
-            for statement in (settle.PLACED, settle.EVENTS, settle.NOTE_ROWS):
+            for statement in (settle.PLACED, settle.EVENTS, settle.NOTE_ROWS, settle.FATES):
                 self.database.execute(statement, {"first": first, "last": last})
-            self.database.execute(f"{settle.FATES}; {_NEW_KINDS}")
+            self.database.execute(f"{settle.TALLIES}; {_NEW_KINDS}")
             yield self.database.sql(_EVENTS).to_arrow_table(), self.database.sql(_NOTES).to_arrow_table()
         self.database.execute(settle.OTHER_FATES)
 
@@ -132,6 +133,29 @@ class Conversion:
             if resources >= _RESOURCES_AT_ONCE or size >= _NOTE_BYTES_AT_ONCE or last == self._spans[-1][0]:
                 yield first, last
                 first, resources, size = last + 1, 0, 0
+
+
+def _in_order(pool: Executor, work: Callable[[pa.Table], _Result], tables: Iterable[pa.Table]) -> Iterator[_Result]:
+    """As `pool.map`, but with only a few tables in memory."""
+    running: deque[tuple[Future[_Result], int]] = deque()
+    for table in tables:
+        while running and (len(running) >= _THREADS or table.nbytes + sum(n for _, n in running) > _BYTES_AT_ONCE):
+            yield running.popleft()[0].result()
+        running.append((pool.submit(work, table), table.nbytes))
+    for future, _ in running:
+        yield future.result()
+
+
+def _joined(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Each type of resource in a batch costs a query to plan, so batches should be large."""
+    waiting: list[pa.Table] = []
+    for table in filter(len, tables):
+        waiting.append(table)
+        if sum(each.nbytes for each in waiting) >= _GATHERED_BYTES:
+            yield pa.concat_tables(waiting)
+            waiting = []
+    if waiting:
+        yield pa.concat_tables(waiting)
 
 
 def documents(*data: bytes) -> pa.Table:

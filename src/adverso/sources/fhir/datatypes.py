@@ -48,7 +48,8 @@ _MOMENT = rf"\d{{4}}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?{_ZONE}?)?"
 _DAYS = {"min": 1 / 1440, "h": 1 / 24, "d": 1, "day": 1, "days": 1, "wk": 7, "mo": 30.4375, "a": 365.25}
 
 MACROS = rf"""
-create macro given(x) as nullif(trim(x), '');
+create macro given(x) as case when starts_with(x, ' ') or ends_with(x, ' ') then nullif(trim(x), '')
+    when x <> '' then x end;
 create macro number(x) as case when isfinite(try_cast(x as double)) then try_cast(x as double) end;
 create macro codes_of(concept) as list_transform(concept.coding, lambda c: lower(c.code));
 create macro all_codes(concepts) as flatten(list_transform(concepts, lambda each: codes_of(each)));
@@ -67,7 +68,7 @@ create macro url_name(url, type) as case
 create macro identifier_name(identifier, type) as
     type || '?' || coalesce(identifier.system, '') || '|' || identifier.value;
 create macro reference_name(r, type) as
-    coalesce(url_name(given(r.reference), type), identifier_name(r.identifier, type));
+    coalesce(case when r.reference <> '' then url_name(r.reference, type) end, identifier_name(r.identifier, type));
 
 -- A year or month alone is its first day. A time that can't be read becomes the year 1.
 create macro first_moment(x) as case when x <> '' then coalesce(case

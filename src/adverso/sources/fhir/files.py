@@ -16,7 +16,7 @@ from adverso.sources.files.part import explained
 from adverso.sources.files.streams import open_text
 from adverso.sources.reading import Reading
 
-BATCH_BYTES = 32 * 10**6
+BATCH_BYTES = 24 * 10**6
 MOST_DOCUMENT_BYTES = 100 * 10**6
 
 _HEAD_BYTES = (1 << 14, 1 << 22)  # the type may come last in a resource, after a long note
@@ -33,8 +33,8 @@ def candidates(source: Path) -> list[Path]:
     return sorted(found, key=names.natural_order)
 
 
-def has_resources(path: Path, reading: Reading) -> bool:
-    """By content, since servers name their files in any way."""
+def has_resources(path: Path, reading: Reading, *, spoiled_too: bool = False) -> bool:
+    """By content, since servers name their files in any way. A spoiled download may hold an error page instead."""
     for size in _HEAD_BYTES:
         with explained(path, reading), open_text(path, reading.encoding) as stream:
             head = stream.read(size).removeprefix(codecs.BOM_UTF8).replace(b"\0", b"")
@@ -42,7 +42,7 @@ def has_resources(path: Path, reading: Reading) -> bool:
             break
         if b'"resourceType"' in head:
             return True
-    return _is_bulk(path) and bool(head.strip()) and not _OPENS.match(head)  # such as a server's error page
+    return spoiled_too and _is_bulk(path) and bool(head.strip()) and not _OPENS.match(head)
 
 
 def has_json_name(path: Path) -> bool:
@@ -58,9 +58,10 @@ class Export:
         self.files: list[Path] = []
         self.unread: list[str] = []
         for path in candidates(source):
-            if has_resources(path, reading) if has_json_name(path) else seems_to_have_resources(path):
+            named = has_json_name(path)
+            if has_resources(path, reading, spoiled_too=True) if named else seems_to_have_resources(path):
                 self.files.append(path)
-            elif has_json_name(path):
+            elif named:
                 self.unread.append(path.name)
 
     def batches(self) -> Iterator[pa.Table]:

@@ -7,8 +7,9 @@ import pyarrow.compute as pc
 from adverso.sources import ledger
 from adverso.sources.fhir import attachments, reasons
 from adverso.sources.fhir.datatypes import SHAPES, sql_type
-from adverso.sources.fhir.layouts import COLUMNS, ITEMS, LAYOUTS, NOTES, TARGETS, flat_query
-from adverso.sources.fhir.unpack import DOCUMENT_SHIFT, ENTRY_SHIFT, unpack
+from adverso.sources.fhir.flat import COLUMNS, flat_query
+from adverso.sources.fhir.layouts import ITEMS, LAYOUTS, NOTES, TARGETS
+from adverso.sources.fhir.unpack import DOCUMENT_SHIFT, ENTRY_SHIFT
 
 _CONCEPT = sql_type(SHAPES["concept"])
 
@@ -83,8 +84,8 @@ select position, type, is_contained(position) as contained, time, end_time, bill
        case when own_id is not null and not contained then hash(type, own_id) end as identity,
        coalesce(epoch_us(try_cast(updated as timestamptz)), 0)::hugeint * {2**32}
            + coalesce(try_cast(version as int), 0) as version,
-       hash(problem, start, finish, recorded, encounter_name, item_name, code, route, dose, days, results, billed,
-            class, sex, race, ethnicity, ingredients, attachments, conclusion) as digest,
+       hash(problem, start, finish, recorded, encounter_name, item_name, code, route, dose, days, result, results,
+            billed, class, sex, race, ethnicity, ingredients, attachments, conclusion) as digest,
        if(contained, near_key('#' || id, position, scope),
           hash(subject_name, coalesce(url_name(url, type), type || '/' || id))) as link,
        key_of(subject_name, position, scope) as subject, key_of(encounter_name, position, scope) as encounter,
@@ -110,7 +111,7 @@ from flat where type in {("Patient", "Encounter", *NOTES)}
 """
 
 # An ingredient is a link or a concept. A contained patient or encounter is a link to the real one with its identifier.
-_LINKS = f"""
+_LINKS = """
 insert into links
 with linked as (
     select position, scope, type, reference_name(subject, 'Patient') as subject_name, reference_name(link,
@@ -135,11 +136,13 @@ _SIGNED = r"'^(<=|>=|<|>|≤|≥|=)?\s*([-+]?\d*\.?\d+([eE][-+]?\d+)?)$'"
 _PARTS = f"""
 create or replace temp table own_parts as
 with results as (
-    select position, domain, len(results) > 1 as several, unnest(results) as r, generate_subscripts(results, 1) as part
-    from flat where results is not null
+    select position, domain, coalesce(len(results) > 0, false) as panel, result as r, 0 as part
+    from flat where type = 'Observation'
+    union all
+    select position, domain, false, unnest(results), generate_subscripts(results, 1) from flat where len(results) > 0
 ),
 picked as (
-    select position, part, domain, several, r, r.code as concept, r.valueCodeableConcept as answer,
+    select position, part, domain, panel, r, r.code as concept, r.valueCodeableConcept as answer,
            coalesce(r.valueQuantity, case when r.valueRange.high is null then r.valueRange.low
                                           when r.valueRange.low is null then r.valueRange.high end) as quantity,
            r.valueRange as span, r.valueRatio as ratio
@@ -172,15 +175,13 @@ select position, part, if(value is not null and domain = 'observation', 'measure
                 nullif(concat(unit_of(ratio.numerator), '/' || unit_of(ratio.denominator)), '') end) as unit,
        value, null::double as dose
 from valued
--- A panel with components and no value of its own is no event itself, unless its components have no values either.
-qualify not several or coalesce(word, value::varchar) is not null or answer is not null or domain = 'condition'
-    or part = 1 and not bool_or(word is not null or value is not null or answer is not null)
-        over (partition by position)
+-- Neither a panel nor a component is an event without a value.
+where not (panel or part > 0) or word is not null or value is not null or answer is not null or domain = 'condition'
 union all
 select position, 1, domain,
        coalesce(code, case when item.display is not null then struct_pack(coding := null, text := item.display) end),
        null, route, null, null, unit_of(dose), null, number(dose.value)
-from flat where results is null and domain is not null;
+from flat where results is null and domain is not null and type <> 'Observation';
 
 insert into parts
 select position, part, domain, concept_key(concept, domain), concept_key(answer, 'answer'), concept_key(route, 'route'),
@@ -197,23 +198,23 @@ select distinct on (key) concept_key(concept, domain) as key, domain, concept fr
 
 _UNREAD = f"""
 insert into unread
-select type, problem, min(position), count(*)
-from batch where problem is not null or type not in {list(LAYOUTS)}
-group by type, problem, case when problem is not null then position >> {DOCUMENT_SHIFT} end
+select type, if(type is null, coalesce(problem, '{reasons.NO_TYPE}'), null), min(position), count(*)
+from (select position, case when regexp_full_match(type, '([A-Z][a-z]+){{1,6}}') then type end as type, problem
+      from batch
+      where problem is not null or type not in {list(LAYOUTS)})
+group by type, problem, case when type is null then position >> {DOCUMENT_SHIFT} end
 """
 
 
-def gather(database: duckdb.DuckDBPyConnection, documents: pa.Table) -> int:
-    """Add a batch of documents to `TABLES`, and return its number of resources. Each thread needs its own cursor."""
-    rows = unpack(database, documents)
+def gather(database: duckdb.DuckDBPyConnection, rows: pa.Table) -> None:
+    """Add unpacked resources to `TABLES`. Each thread needs its own cursor."""
     database.register("batch", rows.drop_columns("json")).execute(_UNREAD)
     database.execute(f"create or replace temp table flat ({_PLACE}, {_FLAT})")
     types = {type for type in rows["type"].unique().to_pylist() if type in LAYOUTS}
     for type in sorted(types):
-        database.register("batch", rows.drop_columns("problem").filter(pc.field("type") == type))
+        database.register("batch", rows.drop_columns("problem").filter(pc.equal(rows["type"], type)))
         database.execute(f"insert into flat by name {flat_query(type)}")
     for statements in (_NAMES, _RESOURCES, _LINKS, _PARTS):
         database.execute(statements)
     if types & set(NOTES):
         attachments.add_texts(database)
-    return len(rows)

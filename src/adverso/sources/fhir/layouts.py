@@ -1,38 +1,12 @@
-"""Where each type of FHIR R4 resource keeps the parts of a record.
-
-A layout gives SQL for the columns of `COLUMNS`. In it, `{a.b[1].c}` is an element's text, and `{a:concept}` is an
-element with one of the shapes in `datatypes`. Only the elements named here are parsed.
-"""
-
-import json
-import re
-from functools import cache
-from typing import Any
+"""Where each type of FHIR R4 resource keeps the parts of a record, in the notation that `flat` describes."""
 
 from adverso.sources.fhir import reasons
-from adverso.sources.fhir.datatypes import SHAPES, TEXT, sql_type
 
-COLUMNS = {
-    **dict.fromkeys(("id", "version", "updated", "domain", "problem"), TEXT),
-    **dict.fromkeys(("start", "finish", "recorded"), TEXT),  # when it began, ended and was written down
-    **dict.fromkeys(("subject", "encounter", "item"), SHAPES["reference"]),  # an item is a medication or a device
-    **dict.fromkeys(("code", "route"), SHAPES["concept"]),
-    **dict.fromkeys(("billed", "prescribed", "admitted", "synthetic"), "BOOLEAN"),
-    **dict.fromkeys(("class", "title", "conclusion", "sex", "race", "ethnicity"), TEXT),
-    "days": "DOUBLE",
-    "dose": SHAPES["quantity"],
-    "results": SHAPES["results"],  # for a resource that may hold several events, in place of `code`
-    "identifiers": SHAPES["identifiers"],
-    "links": SHAPES["references"],  # a patient's survivor, a stay's diagnoses, a report's results, a replaced note
-    "ingredients": SHAPES["ingredients"],
-    "attachments": SHAPES["attachments"],
-}
 ITEMS = ("Medication", "Substance", "Device")
 NOTES = ("DocumentReference", "DiagnosticReport")
 TARGETS = ("Patient", "Encounter", *ITEMS)
 HISTORIES = ("AllergyIntolerance", "MedicationStatement")  # often rightly without a date
 
-_ELEMENT = re.compile(r"\{([\w.\[\]]*)(?::(\w+))?\}")
 _NO_KNOWN_ALLERGY = ["716186003", "409137002", "429625007", "428607008", "716184000", "160244002"]
 _ABSENT = ["2667000", "410516002", "373067005"]  # SNOMED CT: absent, known absent, no
 
@@ -92,6 +66,7 @@ _CLAIM = {
     ),
 }
 
+# `notDone`, `notGiven` and `taken` are from before R4. They are read so that an older denial never becomes an event.
 LAYOUTS: dict[str, dict[str, str]] = {
     "Patient": {
         **_IDENTIFIED,
@@ -140,7 +115,8 @@ LAYOUTS: dict[str, dict[str, str]] = {
                              {effectiveTiming.event[1]})""",
         "finish": "{effectivePeriod.end}",
         "recorded": "{issued}",
-        "results": "list_prepend({:result}, {component:results})",
+        "result": "{:result}",
+        "results": "{component:results}",
         "problem": _void(
             "cancelled",
             "registered",
@@ -155,7 +131,7 @@ LAYOUTS: dict[str, dict[str, str]] = {
         **_period("performed"),
         "domain": "'procedure'",
         "code": "{code:concept}",
-        "problem": _void("not-done", "preparation"),
+        "problem": _void("not-done", "preparation", unless="when {notDone} = 'true' then 'not-done'"),
     },
     "MedicationRequest": {
         **_DRUG,
@@ -185,7 +161,9 @@ LAYOUTS: dict[str, dict[str, str]] = {
         "dose": "{dosage.dose:quantity}",
         # MIMIC marks a dose that was held as completed, and says so only in its method.
         "problem": _void(
-            "not-done", unless="when regexp_matches({dosage.method.coding[1].code}, '^(Not|Hold) ') then 'not-done'"
+            "not-done",
+            unless="""when {notGiven} = 'true' or regexp_matches({dosage.method.coding[1].code}, '^(Not|Hold) ')
+                then 'not-done'""",
         ),
     },
     "MedicationStatement": {
@@ -193,7 +171,7 @@ LAYOUTS: dict[str, dict[str, str]] = {
         **_period("effective"),
         **_dosage("dosage"),
         "recorded": "{dateAsserted}",
-        "problem": _void("not-taken", "intended"),
+        "problem": _void("not-taken", "intended", unless="when {taken} = 'n' then 'not-taken'"),
     },
     "MedicationDispense": {
         **_DRUG,
@@ -211,7 +189,11 @@ LAYOUTS: dict[str, dict[str, str]] = {
         "recorded": "{recorded}",
         "route": "{route:concept}",
         "dose": "{doseQuantity:quantity}",
-        "problem": _void("not-done", unless=f"when {{occurrenceString}} is not null then '{reasons.UNDATED}'"),
+        "problem": _void(
+            "not-done",
+            unless=f"""when {{notGiven}} = 'true' then 'not-done'
+                when {{occurrenceString}} is not null then '{reasons.UNDATED}'""",
+        ),
     },
     "AllergyIntolerance": {
         **_OF_PATIENT,
@@ -275,34 +257,3 @@ LAYOUTS: dict[str, dict[str, str]] = {
         "problem": _void("cancelled", "registered"),
     },
 }
-_EVERY = {"id": "given({id})", "version": "{meta.versionId}", "updated": "{meta.lastUpdated}"}
-
-
-@cache
-def flat_query(type: str) -> str:
-    """From rows of `batch` with the `json` of resources of one type to their `COLUMNS`."""
-    shape: dict[str, Any] = {}
-
-    def element(match: re.Match[str]) -> str:
-        own = SHAPES[match[2]] if match[2] else TEXT
-        steps = re.findall(r"\w+|\[1\]", match[1])
-        wrapped = own
-        for step in reversed(steps):
-            wrapped = [wrapped] if step == "[1]" else {step: wrapped}
-        shape.update(_merged(shape, wrapped))
-        return "r" + "".join(step if step == "[1]" else f'."{step}"' for step in steps)
-
-    columns = [
-        f'({_ELEMENT.sub(element, sql)})::{sql_type(COLUMNS[name])} as "{name}"'
-        for name, sql in (_EVERY | LAYOUTS[type]).items()
-    ]
-    return f"""select * exclude (r), {", ".join(columns)}
-               from (select * exclude (json), json_transform(json, '{json.dumps(shape)}') as r from batch)"""
-
-
-def _merged(first: Any, second: Any) -> Any:
-    if isinstance(first, list):
-        return [_merged(first[0], second[0])]
-    if isinstance(first, dict):
-        return first | {name: _merged(first[name], each) if name in first else each for name, each in second.items()}
-    return second

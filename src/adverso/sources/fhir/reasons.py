@@ -3,7 +3,7 @@
 from adverso.sources import ledger
 
 NOT_UTF8 = "not UTF-8 text"
-NO_TYPE = "no resourceType"
+NO_TYPE = "no valid resourceType"
 NO_CODE = "no code"
 
 NO_RESOURCE = "entry with no resource"
@@ -14,6 +14,7 @@ UNUSED = "no event refers to it"
 UNKNOWN_ITEM = "unknown medication or device"
 NOT_A_PATIENT = "subject is no patient"
 UNDATED = "history with no date"
+NO_VALUES = "panel with no values"
 NO_TEXT = "no text of its own"
 LINKED_TEXT = "text is only at an address"
 NOT_TEXT = "attachment is not text"

@@ -17,18 +17,17 @@ DOCUMENT_SHIFT, ENTRY_SHIFT = 32, 10
 MOST_NESTING = 4
 
 _MOST_ENTRIES, _MOST_CONTAINED = 2 ** (DOCUMENT_SHIFT - ENTRY_SHIFT) - 1, 2**ENTRY_SHIFT - 1
-_LIST = "(list)"
+_LIST, _BLANK = "(list)", "(blank)"
 _TYPE = "json ->> '$.resourceType'"
 
 _DOCUMENTS = rf"""
-select position, null::ubigint as scope, null::varchar as url, json,
-       case when json is not null then coalesce(try({_TYPE}),
-            case when regexp_matches(json, '^\s*\[') and json_valid(json) then '{_LIST}' end) end as type,
-       case when type is not null then null when json is null then '{reasons.NOT_UTF8}'
-            when contains(json, chr(0)) then '{reasons.NOT_UTF8}'
+select position, null::ubigint as scope, null::varchar as url, json, coalesce(stated, case
+           when regexp_matches(json, '^\s*\[') and json_valid(json) then '{_LIST}'
+           when regexp_full_match(json, '\s*') then '{_BLANK}' end) as type,
+       case when type is not null then null when json is null or contains(json, chr(0)) then '{reasons.NOT_UTF8}'
             when json_valid(json) then '{reasons.NO_TYPE}' else '{ledger.BAD_JSON}' end as problem
-from (select document << {DOCUMENT_SHIFT} as position, try(decode(data)) as json from batch)
-where type is not null or json is null or not regexp_full_match(json, '\s*')
+from (select *, try({_TYPE}) as stated
+      from (select document << {DOCUMENT_SHIFT} as position, {{json}} as json from batch))
 """
 
 _ENTRIES = f"""
@@ -65,7 +64,7 @@ from (
     from (select position, scope, json_extract(json, '$.contained[*]')::varchar[] as parts,
                  type = 'DiagnosticReport'
                      and coalesce(json ->> '$.status', '') not in ('entered-in-error', 'cancelled') as reports
-          from batch where type in {list(LAYOUTS)} and contains(json, '"contained"'))
+          from batch where type in {list(LAYOUTS)} and regexp_matches(json, 'contained"\\s*:'))
 )
 where type in {TARGETS} or type = 'Observation' and reports
 """
@@ -77,7 +76,12 @@ class TooMuchError(Exception):
 
 def unpack(database: duckdb.DuckDBPyConnection, documents: pa.Table) -> pa.Table:
     """From `document` and `data` to position, scope (its Bundle), url (its fullUrl), json, type and problem."""
-    rows = database.register("batch", documents).sql(_DOCUMENTS).to_arrow_table()
+    try:  # Arrow checks UTF-8 ten times as fast, but only DuckDB tells which line is at fault
+        documents, json = documents.set_column(1, "data", documents["data"].cast(pa.string())), "data"
+    except pa.ArrowInvalid:
+        json = "try(decode(data))"
+    rows = database.register("batch", documents).sql(_DOCUMENTS.replace("{json}", json)).to_arrow_table()
+    rows = rows.filter(pc.fill_null(pc.not_equal(rows["type"], _BLANK), True))
     for depth in range(MOST_NESTING + 1):
         holds = pc.is_in(rows["type"], pa.array(["Bundle", _LIST]))
         if not pc.any(holds).as_py():
