@@ -220,6 +220,13 @@ def test_codes_saved_as_numbers_are_noticed(tmp_path, third):
     assert "leading zeros" not in third.notes
 
 
+def test_doses_with_decimal_commas_and_names_with_odd_spaces(tmp_path):
+    orders = "SUBJECT_ID;STARTDATE;DRUG;DOSE_VAL_RX\n1;2150-03-02;Heparin\xa0Sodium;5.000\n1;2150-03-02;Digoxin;0,125"
+    tables = {name: THIRD[name] for name in ("PATIENTS", "ADMISSIONS")} | {"PRESCRIPTIONS": orders}
+    found = Imported(write(tmp_path / "in", tables)).rows("data/*", "code, dose", "domain = 'drug'")
+    assert found == [("DRUG/digoxin", 0.125), ("DRUG/heparin sodium", 5000)]
+
+
 def test_a_vocabulary_gives_a_prescription_the_rxnorm_code_of_its_ndc(tmp_path):
     vocabulary = {
         "CONCEPT": "concept_id,concept_name,domain_id,vocabulary_id,standard_concept,concept_code\n"

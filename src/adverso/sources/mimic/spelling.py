@@ -29,7 +29,7 @@ _MINERALS = "aluminum|ammonium|barium|calcium|ferric|ferrous|magnesium|potassium
 
 def drug_code(name: str) -> str:
     """SQL for the code of a drug that has only a name."""
-    return rf"'DRUG/' || regexp_replace(lower(trim({name})), '\s+', ' ', 'g')"
+    return rf"'DRUG/' || regexp_replace(lower(trim({name})), '[\s\pZ]+', ' ', 'g')"
 
 
 def plain_drug(code: str) -> str:

@@ -8,6 +8,9 @@ The columns in `time` and `code` are required unless written `{column?}`.
 import re
 from dataclasses import dataclass
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from adverso.sources.cells import Cells
 from adverso.sources.mimic.results import amount
 
@@ -47,12 +50,21 @@ def sql(cells: Cells, template: str, *, quick: bool = False) -> str:
         column = next((each for each in choices if each in cells.table.columns), choices[0])
         if column not in cells.table.columns:  # the plain null keeps queries small, and so quick to plan
             return f"null::{_TYPES.get(found[3], 'varchar')}"
+        if found[3] == "amount" and _has_decimal_commas(cells, column):
+            return f"({cells.number(column)})"
         if found[3] == "amount" or (quick and not found[3]):
             text = f"nullif(trim({cells.raw(column)}::varchar), '')"
             return amount(text) if found[3] else text
         return f"({getattr(cells, found[3] or 'text')(column)})"
 
     return _CELL.sub(cell, template)
+
+
+def _has_decimal_commas(cells: Cells, column: str) -> bool:
+    """Free text holds the odd 0,5 among its points, so only a column that starts with commas alone counts."""
+    head = cells.table.head[column].cast(pa.string())
+    comma, point = (pc.any(pc.match_substring_regex(head, rf"^0{mark}\d+$|{mark}\d\d?$")) for mark in (",", r"\."))
+    return bool(comma.as_py() and not point.as_py())
 
 
 def columns_of(*templates: str, required: bool = False) -> list[list[str]]:
