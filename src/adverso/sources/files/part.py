@@ -9,6 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 import pyarrow as pa
@@ -107,6 +108,7 @@ def _only_midnights(times: pa.ChunkedArray) -> bool:
     return bool(pc.all(pc.equal(clock, pc.floor_temporal(clock, unit="day"))).as_py())
 
 
+@lru_cache(4096)  # with a file for each patient, the search for headers meets the same cells again and again
 def column_name(spelled: str) -> str:
     name = "_".join(spelled.replace("\ufeff", "").replace('"', "").strip(" '").lower().replace("-", " ").split())
     return "position_" if name == "position" else name  # batches number their rows under that name

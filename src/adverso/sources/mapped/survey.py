@@ -77,7 +77,10 @@ _CLASHES = """
 select source, min(position) + 1, max(position) + 1, trait, subject from person_facts
 where trait <> 'age' group by source, subject, trait having count(distinct fact) > 1 order by all
 """
-_REMEDIES = {"sex": "Say what they mean in a mapping, as in `values: {1: male, 2: female}`."}
+_REMEDIES = {
+    "sex": "Say what the words mean in a mapping, as in `values: {1: male, 2: female}`.",
+    "age": "An age needs a number, and a dated record to count back from.",
+}
 
 
 def survey(database: duckdb.DuckDBPyConnection, sources: list[Mapped]) -> tuple[pa.Table, list[str]]:
@@ -201,8 +204,8 @@ def _remarks(database: duckdb.DuckDBPyConnection, sources: list[Mapped]) -> list
     unread = """select source, trait, count(distinct subject), min(position) + 1 from person_facts
         where fact is null or trait = 'age' and time is null group by all order by all"""
     remarks += [
-        f"For {count:,} patients of {sources[number].table.account.table}, first in row {first:,}, the {trait} was "
-        f"not understood and counts as unknown. {_REMEDIES.get(trait, '')}".strip()
+        f"For {count:,} patients of {sources[number].table.account.table}, first in row {first:,}, the {trait} can't "
+        f"be used and counts as unknown. {_REMEDIES.get(trait, '')}".strip()
         for number, trait, count, first in database.sql(unread).fetchall()
     ]
     [(merged, open_ended)] = database.sql(
