@@ -38,10 +38,11 @@ def labs(store, *columns):
 def test_an_archive_is_a_source_or_a_vocabulary(export, tmp_path, format):
     source = shutil.make_archive(tmp_path / "export", format, export().parent)
     with zipfile.ZipFile(tmp_path / "athena.zip", "w") as vocabulary:
-        vocabulary.writestr("CONCEPT.csv", "concept_id\tvocabulary_id\tconcept_code\n30\tLOINC\t2823-3\n")
+        vocabulary.writestr("CONCEPT.csv", "concept_id\tvocabulary_id\tconcept_code\n30\tLOINC\tµ\nx\tLOINC\ty\n")
         vocabulary.writestr("__MACOSX/._CONCEPT.csv", b"\0")
-    ingest(source, tmp_path / "store", vocabulary=tmp_path / "athena.zip")
-    assert labs(tmp_path / "store", "code") == [("LOINC/2823-3",)]
+    result = ingest(source, tmp_path / "store", vocabulary=tmp_path / "athena.zip", encoding="cp1252")
+    assert any("1 (unreadable concept id)" in note for note in result["notes"])
+    assert labs(tmp_path / "store", "code") == [("LOINC/µ",)]
     assert not list(tmp_path.glob("*.partial"))
 
 

@@ -23,7 +23,7 @@ from adverso.store.database import connect
 COLUMNS = ["id", "code", "time"]
 TEXT = "id,code,time\n1,Urée,2020-03-25\n2,NA,2020-03-02\n"
 ROWS = [("1", "Urée", "2020-03-25"), ("2", "NA", "2020-03-02")]
-JSON = '{"id": 1, "Code": "Urée", "time": "2020-03-25"}\n\n{"time": "2020-03-02", "id": "2", "code": "NA"}\n'
+JSON = '{"id": 1, "Code": "Urée", "time": "2020-03-25"}\n\n  \n{"time": "2020-03-02", "id": "2", "code": "NA"}\n'
 
 
 def zipped(content):
@@ -92,7 +92,9 @@ SAVED = {
 @pytest.mark.parametrize("expected", [COLUMNS, []], ids=["by name", "by shape"])
 @pytest.mark.parametrize("name", SAVED)
 def test_every_way_of_saving_gives_the_same_rows(write, name, expected):
-    assert rows_of(open_table("labs", write(SAVED[name], name), expected)) == ROWS
+    table = open_table("labs", write(SAVED[name], name), expected)
+    assert rows_of(table) == ROWS
+    assert set(table.account.set_aside) <= {ledger.EMPTY}
 
 
 def test_an_encoding_is_named_and_never_guessed(write):
@@ -248,6 +250,10 @@ def test_words_for_nothing(write):
     typed = write(pa.table({"value": [-1.0, 2.0], "code": ["K", "?"]}), "labs.parquet")
     table = open_table("labs", typed, [], reading=Reading(missing=["?", "-1"]))
     assert rows_of(table, ["value", "code"]) == [(None, "K"), (2.0, None)]
+
+
+def test_padding_is_no_part_of_a_text(write):
+    assert parsed(open_table("labs", write("id,code\n1, K\0\n"), []), "text", "code") == ["K"]
 
 
 def test_day_or_month_is_asked_about(write):

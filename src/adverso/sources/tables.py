@@ -25,7 +25,7 @@ from adverso.sources.zones import offsets_in
 
 __all__ = ["NULL_WORDS", "Reading", "Table", "column_name", "find_tables", "open_table", "stream_table", "table_name"]
 
-BATCH_ROWS, BATCH_BYTES = 500_000, 1 << 26
+BATCH_ROWS, BATCH_BYTES = 500_000, 1 << 27
 
 _DEFAULTS = Reading()
 

@@ -35,7 +35,7 @@ class DelimitedPart(Part):
             start = stream.read(_HEAD_BYTES)
         if start.startswith(_NOT_TEXT):
             raise AdversoError(f"{path}: this is a workbook, an archive or Parquet, and no text. Correct its ending.")
-        if b"\0" in start:
+        if b"\0" in start[:4]:  # UTF-16 or UTF-32 with no byte-order mark
             raise AdversoError(f"{path}: {BAD_ENCODING.format(self._encoding.upper())}.")
         self._whole = len(start) < _HEAD_BYTES
         lines = io.StringIO(start.decode("utf-8-sig", "replace"), newline="").readlines()

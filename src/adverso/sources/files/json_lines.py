@@ -13,7 +13,7 @@ import pyarrow.csv as arrow_csv
 from adverso.errors import AdversoError
 from adverso.sources.files.part import HEAD_ROWS, Part, Skipped, column_name, without
 from adverso.sources.files.streams import open_text
-from adverso.sources.ledger import BAD_JSON
+from adverso.sources.ledger import BAD_JSON, EMPTY
 from adverso.sources.reading import Reading, null_words
 from adverso.store.database import connect
 
@@ -62,7 +62,7 @@ class JsonLinesPart(Part):
             for lines in self._lines():
                 rows = database.register("lines", lines).sql(query, params={"paths": paths}).to_arrow_table()
                 for index in np.flatnonzero(pc.invert(rows[0]).to_numpy()):
-                    yield Skipped(done + int(index) + 1, BAD_JSON)
+                    yield Skipped(done + int(index) + 1, BAD_JSON if lines["line"][index].as_py().strip() else EMPTY)
                 done += len(lines)
                 kept = rows.filter(rows[0]).columns[1:]
                 yield pa.record_batch([without(each.combine_chunks(), self._nulls) for each in kept], columns)

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from contextlib import suppress
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from adverso.sources.job import Job
 from adverso.sources.ledger import Account
 from adverso.sources.omop.export import Export
 from adverso.sources.omop.tables import EVENT_TABLES, OPTIONAL, REQUIRED, SPECIFICATION, VOCABULARY_TABLES
-from adverso.sources.tables import Table, find_tables, open_table
+from adverso.sources.tables import Reading, Table, find_tables, open_table
 
 _MOST_ROWS_COUNTED = 1_000_000  # of a table that is not used
 _NEARLY_THE_NAME = 0.96  # one letter more or less in a long name
@@ -53,6 +54,7 @@ def vocabulary_tables(job: Job) -> list[Table]:
         cause = "there is no concept table" if job.vocabulary.exists() else "there is no such folder"
         raise AdversoError(f"{job.vocabulary}: {cause}. Give --vocabulary the folder that has CONCEPT.csv.")
     vocabulary = Export(str(job.vocabulary))
+    job = replace(job, reading=Reading())  # --encoding describes the source, and Athena writes UTF-8
     for name in filter(found.__contains__, VOCABULARY_TABLES):
         vocabulary.add(_open(job, name, found[name]))
     return list(vocabulary.tables.values())

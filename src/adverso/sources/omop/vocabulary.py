@@ -129,7 +129,6 @@ class Vocabulary:
                 self._progress.advance(len(rows))
                 rows = account.sift(rows)
                 account.withdraw("concept id given before", len(rows) - write_new(rows))
-            account.require_readable()
         built_in = [(id, f"{system}/{code}", *rest, True, system) for id, system, code, *rest in known.BUILT_IN]
         write_new(pa.table(list(zip(*built_in, strict=True)), schema=_CONCEPTS))
 
@@ -138,7 +137,6 @@ class Vocabulary:
             self._progress.advance(len(rows))
             self._database.register("usable", cells.table.account.sift(rows))
             self._database.execute(f"insert into {name} select * exclude (position) from usable")
-        cells.table.account.require_readable()
 
 
 def _concepts(cells: Cells) -> str:
