@@ -19,6 +19,7 @@ from records import (
 )
 
 from adverso.features.counts import CountFeatures
+from adverso.features.settings import FeatureSettings
 from adverso.features.tallies import Key, Measure, Tallies
 from adverso.features.timelines import Timelines
 from adverso.features.tokens import Tokenizer
@@ -41,7 +42,7 @@ def test_only_what_was_known_is_counted(tmp_path):
     export = Export().patient().stay(1, 0, 8).condition(BLEED, 0, billed=True, visit=1).procedure(BIOPSY, 1)
     export.drug(TABLET, 1 + 8 / 24).drug(OTHER_DRUG, 1.25).condition(ASTHMA, 0)
     store = export.store(tmp_path)
-    tallies = Tallies.of(store, rows_at(store, 1 + 8 / 24, [TABLET]), [30])
+    tallies = Tallies.of(store, rows_at(store, 1 + 8 / 24, [TABLET]), FeatureSettings(look_back_days=[30]))
     assert {key.code for key in values(tallies.codes, Measure("count"))} == {"Visit/IP", code(ASTHMA), code(OTHER_DRUG)}
     assert values(tallies.codes, Measure("ordered")) == {Key(code(TABLET)): 1}
 
@@ -51,7 +52,7 @@ def test_labs_are_summarised_by_window_and_never_pooled_across_units(tmp_path):
     export.lab(CREATININE, -1, 90, unit="umol/L").lab(CREATININE, 0, 99)
     export.patient().lab(CREATININE, -1, 6, operator=ABOVE).patient().lab(CREATININE, -1, 6, operator=AT_MOST)
     store = export.store(tmp_path)
-    labs = Tallies.of(store, rows_at(store, 0), [30]).labs
+    labs = Tallies.of(store, rows_at(store, 0), FeatureSettings(look_back_days=[30])).labs
     usual, other = sorted(labs.keys)
     assert values(labs, Measure("last")) == {usual: 1, other: 90}
     assert values(labs, Measure("change")) == {usual: -3}
@@ -70,7 +71,7 @@ def store(tmp_path_factory):
 
 
 def test_codes_roll_up_and_a_drug_without_ancestors_keeps_its_feature(store):
-    tallies = Tallies.of(store, rows_at(store, 300), [30, 365])
+    tallies = Tallies.of(store, rows_at(store, 300), FeatureSettings(look_back_days=[30, 365]))
     features = CountFeatures().fit(tallies)
     seen = [f.key.code if f.measure == Measure("seen") else None for f in features.features]
     totals = dict(zip(seen, features.transform(tallies).sum(axis=0), strict=True))
@@ -81,17 +82,19 @@ def test_codes_roll_up_and_a_drug_without_ancestors_keeps_its_feature(store):
 
 def test_an_excluded_lab_gives_no_count_value_or_token(store):
     rows, hidden = rows_at(store, 300), {code(CREATININE), code(ULCER_BLEED)}
-    features = CountFeatures().fit(Tallies.of(store, rows, [30], hidden))
+    features = CountFeatures().fit(Tallies.of(store, rows, FeatureSettings(look_back_days=[30]), hidden))
     assert {feature.key.code for feature in features.features}.isdisjoint({*hidden, code(BLEED)})
     assert not [token for token in Tokenizer().fit(Timelines.of(store, rows, hidden)).vocabulary if "LOINC" in token]
 
 
 def test_a_row_is_the_same_alone_and_after_saving(store, tmp_path):
     rows = rows_at(store, 100, [TABLET])
-    tallies = Tallies.of(store, rows, [30, 365])
+    tallies = Tallies.of(store, rows, FeatureSettings(look_back_days=[30, 365]))
     features = CountFeatures().fit(tallies)
     features.save(tmp_path)
-    alone = CountFeatures.load(tmp_path).transform(Tallies.of(store, rows.slice(7, 1), [30, 365]))
+    alone = CountFeatures.load(tmp_path).transform(
+        Tallies.of(store, rows.slice(7, 1), FeatureSettings(look_back_days=[30, 365]))
+    )
     assert np.array_equal(alone.toarray()[0], features.transform(tallies).toarray()[7])
 
 
@@ -106,7 +109,10 @@ def test_events_after_the_prediction_time_change_no_feature(tmp_path):
                 export.drug(TABLET, 0.5, 90).drug(OTHER_DRUG, 2).condition(ULCER_BLEED, 20)
         store = export.store(tmp_path / str(future))
         rows = rows_at(store, 0.5, [TABLET])
-        tallies, timelines = Tallies.of(store, rows, [30, 365]), Timelines.of(store, rows)
+        tallies, timelines = (
+            Tallies.of(store, rows, FeatureSettings(look_back_days=[30, 365])),
+            Timelines.of(store, rows),
+        )
         features = CountFeatures().fit(tallies)
         tokens = Tokenizer().fit(timelines).transform(timelines)
         return features.features, features.transform(tallies).toarray().tolist(), [a.tolist() for a in tokens.arrays]

@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from records import CREATININE, Export, code, day
 
+from adverso.features.settings import FeatureSettings
 from adverso.features.tallies import Measure, Tallies
 from adverso.features.timelines import Timelines
 from adverso.features.tokens import Tokenizer
@@ -89,7 +90,7 @@ def test_a_lab_in_two_units_is_two_features_and_two_kinds_of_token(tmp_path):
         export.lab(CREATININE, -1, 90, ["µmol/L", "umol/l"][number % 2])
     store = export.store(tmp_path)
     rows = whole_histories(store.subjects, day(0))
-    labs = Tallies.of(store, rows, []).labs
+    labs = Tallies.of(store, rows, FeatureSettings(look_back_days=[])).labs
     means = dict(zip(labs.keys, labs.matrix(Measure("mean")).toarray().T.tolist(), strict=True))
     assert means == {(code(CREATININE), "mg/dL"): [1] * 10, (code(CREATININE), "umol/L"): [90] * 10}
     tokens = Tokenizer().fit(Timelines.of(store, rows)).vocabulary

@@ -12,6 +12,7 @@ def simulate(result: Result) -> None:
     typer.echo(f"Wrote a synthetic hospital of {result['patients']:,} patients to {result['out']}")
     studies = [{"study": name, **facts} for name, facts in result["studies"].items()]
     _table(studies, ["study", "exposed", "outcomes", "lost", "mean_risk", "best_auroc"])
+    _table(result.get("tasks", []), ["task", "patients", "drug_caused", "miscoded"])
 
 
 def ingest(result: Result) -> None:
@@ -44,6 +45,13 @@ def new(result: Result) -> None:
 
 
 def cohort(result: Result) -> None:
+    if "tasks" in result:
+        _table(
+            [{"controls": each["rows"] - each["cases"], **each} for each in result["tasks"]],
+            ["task", "cases", "controls"],
+        )
+        typer.echo(f"\nRows: {result['out']}\nAttrition: {result['attrition_file']}")
+        return
     typer.echo(_printable(result["task"]))
     _table(result["attrition"], ["description", "patients", "rows", "cases", "patients_removed", "cases_removed"])
     for role, matched in result.get("matched", {}).items():
@@ -65,6 +73,14 @@ def pretrain(result: Result) -> None:
 
 def run(result: Result) -> None:
     typer.echo("\n".join(map(_printable, result["conclusion"])))
+    if "tasks" in result:
+        lines = [
+            {**line, "task": task, "auroc": _estimate(line["test"]["auroc"])} for task, line in result["tasks"].items()
+        ]
+        _table(lines, ["task", "cases", "controls", "selected", "auroc", "suspected"])
+        _table([{"skipped": each["task"], **each} for each in result["skipped"]], ["skipped", "cases", "controls"])
+        typer.echo(f"\nReport: {result['report']}")
+        return
     models = [
         {
             "model": f"{name} (selected)" if name == result["selected"] else name,
@@ -87,11 +103,16 @@ def run(result: Result) -> None:
 def score(result: Result) -> None:
     assuming = f", assuming an order of {result['assumed']}" if result["assumed"] else ""
     at = f" at {result['at']}" if result["at"] else ""
-    typer.echo(f"Scored {result['scored']:,} rows with {result['model']}{at}{assuming}")
-    typer.echo(f"{result['alerts']:,} are at or above the threshold of {result['threshold']:.3g}")
+    if "tasks" in result:
+        typer.echo(f"Scored {result['scored']:,} rows of {len(result['tasks'])} tasks")
+    else:
+        typer.echo(f"Scored {result['scored']:,} rows with {result['model']}{at}{assuming}")
+        typer.echo(f"{result['alerts']:,} are at or above the threshold of {result['threshold']:.3g}")
     _table([{"skipped": count, "reason": reason} for reason, count in result["skipped"].items()], ["skipped", "reason"])
     _notes(result["warnings"])
     typer.echo(f"\nScores: {result['out']}\nSkipped: {result['skipped_file']}")
+    if "suspected_file" in result:
+        typer.echo(f"Suspected missed cases: {result['suspected_file']}")
 
 
 def explain(result: Result) -> None:
@@ -107,9 +128,10 @@ def explain(result: Result) -> None:
 
 
 def export(result: Result) -> None:
-    typer.echo(f"Exported {result['selected']} and the models beside it to {result['out']}")
-    if result["equation"]:
-        typer.echo(f"The equation of the logistic model: {result['equation']}")
+    typer.echo(f"Exported the models to {result['out']}")
+    for each in result["tasks"].values() if "tasks" in result else [result]:
+        if each["equation"]:
+            typer.echo(f"The equation of the logistic model: {each['equation']}")
 
 
 def _ledger(result: Result) -> None:

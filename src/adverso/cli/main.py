@@ -67,7 +67,7 @@ def demo(
 def simulate(
     out: Annotated[Path, typer.Argument(metavar="OUT", help="The folder to write.")],
     patients: Patients = None,
-    scenario: Annotated[str | None, typer.Option(help="What risk depends on: planted, null or order.")] = None,
+    scenario: Annotated[str | None, typer.Option(help="planted, null, order or miscoded.")] = None,
     lost: Annotated[float | None, typer.Option(help="The share of patients who are lost to follow-up.")] = None,
     loss: Annotated[str | None, typer.Option(help="Who is lost: random or risk.")] = None,
     site: Annotated[str | None, typer.Option(help="first, or second: twice the risk, and some new codes.")] = None,
@@ -192,13 +192,16 @@ def explain(
     data: Data,
     subject: Annotated[str, typer.Option(metavar="ID", help="The patient's id in the source.")],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="The page to write [explanation.html].")] = None,
+    task: Annotated[
+        str | None, typer.Option(help="Of several tasks; by default, the one with the highest risk.")
+    ] = None,
     model: Annotated[str | None, typer.Option(help="One of the run's models, in place of the selected one.")] = None,
     at: At = None,
     assume: Assume = None,
     as_json: Json = False,
 ) -> None:
     """Draw one patient's timeline, with what raised and lowered their risk."""
-    given = _given(out=out, model=model, at=at, assume=assume)
+    given = _given(out=out, task=task, model=model, at=at, assume=assume)
     _show(adverso.explain(run, data, subject, **given), display.explain, as_json)
 
 

@@ -9,15 +9,19 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from adverso.features.levels import level_of
+from adverso.features.settings import FeatureSettings
 from adverso.features.tallies import Block, Key, Measure, Tallies
 from adverso.outputs import read_json, write_json
+from adverso.store.codes import prefix_ancestors
 
 # A rarer feature can't be learned from, and its name in a saved model could point to a patient.
 MIN_PATIENTS = 5
 _MIN_SHARE_OF_PATIENTS = 0.001
 
 _FILE = "counts.json"
-_OF_CODES = ("ordered", "seen", "repeats")
+OF_CODES = ("ordered", "seen", "repeats", "count")
+_FROM_ZERO = ("sd", "slope")  # of one result they are 0, and so of none
 
 
 class Feature(NamedTuple):
@@ -37,6 +41,9 @@ class CountFeatures:
     features: list[Feature]
     ancestors: dict[str, list[str]]
 
+    def __init__(self, settings: FeatureSettings | None = None) -> None:
+        self.settings = settings or FeatureSettings()
+
     def fit(self, tallies: Tallies) -> Self:
         patients = np.unique(tallies.subject_ids, return_inverse=True)[1]
         fewest = max(MIN_PATIENTS, _MIN_SHARE_OF_PATIENTS * (patients.max() + 1))
@@ -48,10 +55,10 @@ class CountFeatures:
                 span = slice(columns.indptr[place], columns.indptr[place + 1])
                 rows, values = columns.indices[span], columns.data[span]
                 content = hashlib.blake2b(rows.tobytes() + values.tobytes(), digest_size=16).digest()
-                constant = values.min() == values.max() and (len(rows) == len(tallies) or measure.name not in _OF_CODES)
+                constant = values.min() == values.max() and (len(rows) == len(tallies) or measure.name not in OF_CODES)
                 if content not in distinct and not constant and len(np.unique(patients[rows])) >= fewest:
                     distinct.add(content)
-                    scale = () if measure.name in _OF_CODES else _scale(values)
+                    scale = () if measure.name in OF_CODES else _scale(values, measure, bool(self.settings.views))
                     self.features.append(Feature(measure, keys[place], *scale))
         self._keep_ancestors(tallies)
         return self
@@ -61,7 +68,7 @@ class CountFeatures:
         for measure, group in groupby(self.features, lambda feature: feature.measure):
             features = list(group)
             keys = [feature.key for feature in features]
-            if measure.name in _OF_CODES:
+            if measure.name in OF_CODES:
                 parts.append(self._of_codes(tallies, measure, keys))
             else:
                 parts.append(_scaled(tallies.people if measure.name == "person" else tallies.labs, measure, features))
@@ -75,12 +82,25 @@ class CountFeatures:
         held = {tallies.codes.keys[place].code for place in np.unique(tallies.codes.cells.indices)}
         below: dict[str, set[str]] = {}
         for code in held:
-            for above in self._lineage(code, tallies.ancestors):
+            for above in self.lineage(code, tallies.ancestors):
                 below.setdefault(above, set()).add(code)
         return [
-            frozenset(below.get(key.code, ()) if measure.name in _OF_CODES else held & {key.code})
+            frozenset(below.get(key.code, ()) if measure.name in OF_CODES else held & {key.code})
             for measure, key, *_ in self.features
         ]
+
+    def groups(self, tallies: Tallies) -> list[str]:
+        """For each feature, its view of a measurement or its level of a code."""
+        tested = _of_measurements(tallies)
+
+        def group(measure: Measure, key: Key) -> str:
+            if measure.name == "person":
+                return "age and sex"
+            if measure.name not in OF_CODES or key.code in tested:
+                return f"measurements, {'taken' if measure.name == 'seen' else measure.name}"
+            return f"codes, level {level}" if (level := level_of(key.code)) else "codes, other"
+
+        return [group(measure, key) for measure, key, *_ in self.features]
 
     def save(self, folder: Path) -> None:
         write_json(folder / _FILE, {"features": self.features, "ancestors": self.ancestors})
@@ -94,19 +114,39 @@ class CountFeatures:
 
     def _candidates(self, tallies: Tallies) -> Iterator[tuple[Measure, list[Key], sparse.csr_array]]:
         """Every column that could be a feature. Of two that hold the same, the first is the easier to read."""
-        for block in (tallies.people, tallies.labs):
+        settings, views = self.settings, self.settings.views
+        for block, data in ((tallies.people, "person"), (tallies.labs, "measurements")):
             order = sorted(range(len(block.keys)), key=block.keys.__getitem__)
-            for measure in block.measures:
-                yield measure, [block.keys[place] for place in order], block.matrix(measure)[:, order]
-        keys = _most_specific_first(tallies)
+            for measure in block.measures if data in settings.data else ():
+                if data == "person" or not views or measure.name in views:
+                    yield measure, [block.keys[place] for place in order], block.matrix(measure)[:, order]
+        keys, tested = _most_specific_first(tallies), _of_measurements(tallies)
+        groups: dict[Measure, list[Key]] = {}
+        for data, own in (
+            ("codes", [key for key in keys if key.code not in tested]),
+            ("measurements", [key for key in keys if key.code in tested]),
+        ):
+            if data == "codes" and settings.levels and "all" not in settings.levels:
+                own = [key for key in own if level_of(key.code) in settings.levels]
+            for measure in self._code_measures(tallies, data) if data in settings.data else ():
+                groups.setdefault(measure, []).extend(own)
+        for measure, own in groups.items():
+            yield measure, own, self._of_codes(tallies, measure, own)
+
+    def _code_measures(self, tallies: Tallies, data: str) -> list[Measure]:
         windows = [measure.days for measure in tallies.codes.measures if measure.name == "count"]
-        for measure in (Measure("ordered"), *(Measure("seen", days) for days in windows), Measure("repeats")):
-            yield measure, keys, self._of_codes(tallies, measure, keys)
+        if data == "measurements" and self.settings.views:
+            return [
+                Measure(name) for view, name in (("taken", "seen"), ("count", "count")) if view in self.settings.views
+            ]
+        if data == "codes" and self.settings.levels:
+            return [Measure("ordered"), *(Measure("count", days) for days in windows)]
+        return [Measure("ordered"), *(Measure("seen", days) for days in windows), Measure("repeats")]
 
     def _of_codes(self, tallies: Tallies, measure: Measure, keys: list[Key]) -> sparse.csr_array:
         counted = measure if measure.name == "ordered" else Measure("count", measure.days)
         counts = tallies.codes.matrix(counted) @ self._roll_up(tallies, keys)
-        counts.data = np.log(counts.data) if measure.name == "repeats" else np.ones_like(counts.data)
+        counts.data = {"repeats": np.log, "count": np.log1p}.get(measure.name, np.ones_like)(counts.data)
         counts.eliminate_zeros()
         return counts
 
@@ -114,14 +154,14 @@ class CountFeatures:
         """Tallied codes by wanted codes: 1 where the first is the second, or descends from it."""
         wanted = {key.code: place for place, key in enumerate(keys)}
         covering = [
-            {wanted[above] for above in self._lineage(key.code, tallies.ancestors) if above in wanted}
+            {wanted[above] for above in self.lineage(key.code, tallies.ancestors) if above in wanted}
             for key in tallies.codes.keys
         ]
         columns = np.fromiter((place for places in covering for place in places), np.int32)
         starts = np.cumsum([0, *map(len, covering)], dtype=np.int32)
         return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(covering), len(keys)))
 
-    def _lineage(self, code: str, ancestors: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
+    def lineage(self, code: str, ancestors: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
         return (code, *(ancestors.get(code) or ()), *self.ancestors.get(code, ()))
 
     def _keep_ancestors(self, tallies: Tallies) -> None:
@@ -140,14 +180,34 @@ def _most_specific_first(tallies: Tallies) -> list[Key]:
     for code in own:
         for above in tallies.ancestors.get(code) or ():
             covered[above] = covered.get(above, 0) + 1
-    return [Key(code) for code in sorted(covered, key=lambda code: (covered[code], code.startswith("OMOP/"), code))]
+    return [
+        Key(code)
+        for code in sorted(
+            covered, key=lambda code: (covered[code], code.startswith("OMOP/"), -len(prefix_ancestors(code)), code)
+        )
+    ]
 
 
-def _scale(values: np.ndarray) -> tuple[float, float]:
-    low, high = np.quantile(values, [0.05, 0.95])
+def _of_measurements(tallies: Tallies) -> set[str]:
+    """The codes of tests, and the ancestors that only tests have."""
+    tests, others = set[str](), set[str]()
+    for code, domain in tallies.domains.items():
+        (tests if domain == "measurement" else others).update([code, *(tallies.ancestors.get(code) or ())])
+    return tests - others
+
+
+def _scale(values: np.ndarray, measure: Measure, by_median: bool) -> tuple[float, float]:
+    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
     typical = np.clip(values, low, high) if low < high else values
+    centre = (
+        0.0
+        if measure.name in _FROM_ZERO
+        else middle
+        if by_median and measure.name != "person"
+        else typical.mean(dtype=np.float64)
+    )
     # Two standard deviations, so that a penalty treats a result much as it treats a code that is there or not.
-    return float(typical.mean(dtype=np.float64)), 2 * float(typical.std(dtype=np.float64))
+    return float(centre), 2 * float(typical.std(dtype=np.float64))
 
 
 def _scaled(block: Block, measure: Measure, features: list[Feature]) -> sparse.csr_array:

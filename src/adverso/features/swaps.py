@@ -30,7 +30,7 @@ class Swaps:
         history, labs, people = (self._block(block) for block in (tallies.codes, tallies.labs, tallies.people))
         ordered = tallies.codes.take(np.where(self.orders, self.donors, self.rows))
         codes = history.with_measure(ORDERED, ordered.matrix(ORDERED))
-        return Tallies(codes, labs, people, tallies.subject_ids[self.rows], tallies.ancestors)
+        return replace(tallies, codes=codes, labs=labs, people=people, subject_ids=tallies.subject_ids[self.rows])
 
     def timelines(self, timelines: Timelines) -> Timelines:
         """An event that moves keeps its distance from the prediction, and takes the age of its new patient."""

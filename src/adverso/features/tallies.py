@@ -1,7 +1,7 @@
 """Each row's history added up by code and look-back window. Nothing here is learned from data."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
+from adverso.features.settings import FeatureSettings
 from adverso.store.history import open_history
 from adverso.store.store import Shard, Store
 
@@ -70,12 +71,20 @@ class Tallies:
     people: Block
     subject_ids: np.ndarray
     ancestors: Mapping[str, Sequence[str]]
+    domains: Mapping[str, str]
 
     @classmethod
-    def of(cls, store: Store, rows: pa.Table, look_back_days: Sequence[int], hidden: Collection[str] = ()) -> Self:
-        """Tallies in the order of `rows`, which have the columns that the gate needs."""
+    def of(
+        cls,
+        store: Store,
+        rows: pa.Table,
+        settings: FeatureSettings,
+        hidden: Collection[str] = (),
+        more_ancestors: Mapping[str, Sequence[str]] | None = None,
+    ) -> Self:
+        """Tallies in the order of `rows`, which have the columns that the gate needs. Nothing rolls up to `hidden`."""
         rows = rows.set_column(rows.schema.get_field_index("row"), "row", pa.array(np.arange(rows.num_rows)))
-        queries = _queries(look_back_days)
+        queries = _queries(*needs(settings))
 
         def tally(shard: Shard) -> list[pa.Table]:
             connection = shard.connect()
@@ -88,12 +97,17 @@ class Tallies:
             for query, parts in zip(queries, by_query, strict=True)
         )
         in_use = store.codes.filter(pc.field("code").isin(pa.array([key.code for key in codes.keys], pa.string())))
-        ancestors = dict(zip(in_use["code"].to_pylist(), in_use["ancestors"].to_pylist(), strict=True))
-        return cls(codes, labs, people, rows["subject_id"].to_numpy(), ancestors)
+        names, more = in_use["code"].to_pylist(), more_ancestors or {}
+        ancestors = {
+            code: [above for above in _with_more(code, own, more) if above not in hidden] if hidden or more else own
+            for code, own in zip(names, in_use["ancestors"].to_pylist(), strict=True)
+        }
+        domains = dict(zip(names, in_use["domain"].to_pylist(), strict=True))
+        return cls(codes, labs, people, rows["subject_id"].to_numpy(), ancestors, domains)
 
     def take(self, rows: np.ndarray) -> "Tallies":
         codes, labs, people = (block.take(rows) for block in (self.codes, self.labs, self.people))
-        return Tallies(codes, labs, people, self.subject_ids[rows], self.ancestors)
+        return replace(self, codes=codes, labs=labs, people=people, subject_ids=self.subject_ids[rows])
 
     def person(self, fact: str) -> np.ndarray:
         """Each row's `age` or `female`, or NaN where that is not known."""
@@ -112,6 +126,15 @@ class Tallies:
         return len(self.subject_ids)
 
 
+def needs(settings: FeatureSettings) -> tuple[tuple[int, ...], bool, bool]:
+    """What decides the tallies: the windows, and whether there are views and levels."""
+    return settings.look_back_days, bool(settings.views), bool(settings.levels)
+
+
+def _with_more(code: str, ancestors: Sequence[str], more: Mapping[str, Sequence[str]]) -> list[str]:
+    return list(dict.fromkeys([*ancestors, *(above for each in (code, *ancestors) for above in more.get(each, ()))]))
+
+
 class _Query(NamedTuple):
     source: str
     measures: dict[Measure, str]
@@ -121,7 +144,7 @@ class _Query(NamedTuple):
         return f"select row::integer as row, code, unit, {measures} from ({self.source}) group by all"
 
 
-def _queries(look_back_days: Sequence[int]) -> list[_Query]:
+def _queries(look_back_days: Sequence[int], views: bool, levels: bool) -> list[_Query]:
     """For codes, labs and people. Longer windows come first, and so stay where a shorter one holds the same."""
     windows = {None: "true"} | {days: f"{_DAYS_AGO} <= {days}" for days in sorted(look_back_days, reverse=True)}
     codes = {ORDERED: "nullif(count(*) filter (ordered), 0)"} | {
@@ -139,6 +162,13 @@ def _queries(look_back_days: Sequence[int]) -> list[_Query]:
         for days, inside in windows.items()
         for name in ("mean", "min", "max")
     }
+    if views:
+        days = "(epoch(max(time)) - epoch(min(time))) / 86400"
+        slope = f"case when min(time) < max(time) then ({last} - {first}) / ({days}) else 0 end"
+        labs = {Measure("last"): last, Measure("mean"): "avg(value)"}
+        labs |= {Measure("sd"): "coalesce(stddev_samp(value), 0)", Measure("slope"): slope}
+    # A vocabulary's standard diagnosis has no ICD levels, but the code that it was mapped from has.
+    code = "if(source_code like 'ICD%' and domain = 'condition' and source_code like '%/%', source_code, code)"
     results = """
         select * replace (coalesce(unit, '') as unit),
                case when operator like '>%' then 1 when operator like '<%' then -1 else 0 end as limit_sign
@@ -149,7 +179,7 @@ def _queries(look_back_days: Sequence[int]) -> list[_Query]:
         from (select row, age, (sex = 'female')::double as female from people) unpivot (value for code in (age, female))
     """
     return [
-        _Query("select * replace ('' as unit) from history", codes),
+        _Query(f"select * replace ('' as unit, {code if levels else 'code'} as code) from history", codes),
         _Query(results, labs),
         _Query(people, {Measure("person"): "any_value(value)"}),
     ]

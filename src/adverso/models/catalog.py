@@ -9,6 +9,9 @@ class Entry(NamedTuple):
     module: str
     class_name: str
     comparator: bool = False  # tested beside the study's models, and never selected
+    tunes: bool = True  # it uses validation rows
+    exact: bool = True  # it has `contributions`
+    shares_work: bool = False  # it is told how many `members` are averaged
     keeps_rows: bool = False  # its saved form holds training rows, so it must not leave the site
 
     def model_class(self) -> Any:
@@ -18,7 +21,15 @@ class Entry(NamedTuple):
 MODELS = {
     "logistic": Entry("counts", "logistic", "LogisticModel"),
     "boosting": Entry("counts", "boosting", "BoostingModel"),
-    "trajectory": Entry("tokens", "trajectory.model", "TrajectoryModel"),
+    "trajectory": Entry("tokens", "trajectory.model", "TrajectoryModel", exact=False),
+    "forest": Entry("counts", "trees", "ForestModel", tunes=False, shares_work=True),
+    "tree": Entry("counts", "trees", "TreeModel", tunes=False),
+    "bagging": Entry("counts", "trees", "BaggingModel", tunes=False),
+    "adaboost": Entry("counts", "trees", "AdaBoostModel", tunes=False),
+    "naive_bayes": Entry("counts", "naive_bayes", "NaiveBayesModel", tunes=False),
+    "svm_poly": Entry("counts", "kernels", "CubicModel", tunes=False, exact=False, keeps_rows=True),
+    "svm_rbf": Entry("counts", "kernels", "RadialModel", tunes=False, exact=False, keeps_rows=True),
+    "neighbours": Entry("counts", "kernels", "NeighboursModel", tunes=False, exact=False, keeps_rows=True),
     "age_and_sex": Entry("age_and_sex", "logistic", "LogisticModel", comparator=True),
     "points": Entry("points", "points", "PointsModel", comparator=True),
 }

@@ -62,7 +62,7 @@ def _direction(line: dict[str, Any]) -> str:
         return DASH
     if line["code"] == "female":
         return f"Female {word}"
-    return capital(word) if line["measure"] in ("ordered", "seen", "repeats") else f"Higher {word}"
+    return capital(word) if line["measure"] in ("ordered", "seen", "repeats", "count") else f"Higher {word}"
 
 
 def _attention_table(domains: dict[str, list[dict[str, Any]]]) -> Table:

@@ -44,6 +44,22 @@ def _labelled(results: Results) -> Framing:
     )
 
 
+def _detect(results: Results) -> Framing:
+    cohort, study = results["cohort"], results["study"]
+    seen = (
+        "the record up to the end of the diagnosis's visit" if study["same_visit"] else "only days before the diagnosis"
+    )
+    return Framing(
+        "Miscoded adverse drug events",
+        capital(cohort["outcome"]),
+        f"{counted(cohort['patients'], 'patient')} with this or a related diagnosis",
+        f"the drug-caused code ({cohort['outcome']})",
+        f"The models saw {seen}, without the codes of cases and controls or their ancestors.",
+        "They tell how a diagnosis was coded, given that it was made, and are no screen for the whole hospital.",
+        "A case has the drug-caused code. A non-case has only a related diagnosis, and some of those are miscoded.",
+    )
+
+
 def _predict(results: Results) -> Framing:
     cohort, study = results["cohort"], results["study"]
     first, last = study["risk_days"]
@@ -65,4 +81,4 @@ def _predict(results: Results) -> Framing:
     )
 
 
-_KINDS: dict[str, Callable[[Results], Framing]] = {"predict": _predict, "labelled": _labelled}
+_KINDS: dict[str, Callable[[Results], Framing]] = {"predict": _predict, "detect": _detect, "labelled": _labelled}

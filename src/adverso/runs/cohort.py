@@ -18,9 +18,14 @@ def cohort(study: StudyLike, data: PathLike, out: PathLike) -> dict[str, Any]:
     """Write the rows to `out` and the attrition beside it, and return a summary that holds the attrition too."""
     settings, path = load_study(study), file_path(out, TABLE_ENDINGS, data)
     with open_data(data) as store:
-        population = Population(store, settings, Question.of(settings, store))
-        summary, attrition = population.summary, beside(path, "attrition")
-        write_tables({path: population.table(), attrition: pa.Table.from_pylist(summary["attrition"])})
+        tasks, rows, summaries = settings.tasks(), [], []
+        for each in tasks.values() if tasks else [settings]:
+            population = Population(store, each, Question.of(each, store))
+            rows.append(population.table())
+            summaries.append(population.summary)
+    steps = [({"task": each["task"]} if tasks else {}) | step for each in summaries for step in each["attrition"]]
+    attrition = beside(path, "attrition")
+    write_tables({path: pa.concat_tables(rows), attrition: pa.Table.from_pylist(steps)})
     if settings.leaks:
-        summary["warnings"].append(LEAKS)
-    return {"out": str(path), "attrition_file": str(attrition), **summary}
+        summaries[0]["warnings"].append(LEAKS)
+    return {"out": str(path), "attrition_file": str(attrition), **({"tasks": summaries} if tasks else summaries[0])}

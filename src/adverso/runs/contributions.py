@@ -38,29 +38,12 @@ class Contributions:
         self.removals: dict[int, float] = {}  # by the event's place
         self.methods: dict[str, str] = {}
         self._predictor, self._records = predictor, records
-        baseline, exact = self._intercept(model), True
-        for name, weight in self._weights(model):
+        baseline, exact = _intercept(predictor, model), True
+        for name, weight in member_weights(predictor, model):
             explain = self._of_counts if MODELS[name].reads == "counts" else self._of_tokens
             start = explain(name, weight)
             baseline, exact = baseline + (start or 0), exact and start is not None
         self.baseline = baseline if exact else None
-
-    def _share(self, model: str) -> float:
-        """How much of a member's calibrated log odds reaches the model's."""
-        slope = self._predictor.candidates[model].calibration.slope
-        return slope / len(self._predictor.needs(model)) if model == BLEND else 1.0
-
-    def _weights(self, model: str) -> Iterator[tuple[str, float]]:
-        for name in self._predictor.needs(model):
-            yield name, self._share(model) * self._predictor.candidates[name].calibration.slope
-
-    def _intercept(self, model: str) -> float:
-        candidates = self._predictor.candidates
-        inner = sum(candidates[name].calibration.intercept for name in self._predictor.needs(model))
-        return self._share(model) * inner + (candidates[model].calibration.intercept if model == BLEND else 0)
-
-    def _log_odds(self, name: str, inputs: Any) -> np.ndarray:
-        return np.mean([logit(member.predict(inputs)) for member in self._predictor.members[name]], axis=0)
 
     def _part(self, codes: frozenset[str], concept: str) -> Part:
         return self.parts.setdefault(codes or concept, Part(codes))
@@ -70,30 +53,19 @@ class Contributions:
         fitted, tallies = self._predictor.features["counts"], self._records.counts
         inputs, behind = fitted.transform(tallies), fitted.behind(tallies)
         members: list[Any] = self._predictor.members[name]
-        if hasattr(members[0], "contributions"):
+        if MODELS[name].exact:
             self.methods[name] = "exact"
             *shares, start = weight * np.mean([member.contributions(inputs)[0] for member in members], axis=0)
         else:
             self.methods[name] = "removal"
             groups = [codes or feature.key.code for codes, feature in zip(behind, fitted.features, strict=True)]
-            shares, start = list(weight * self._by_removal(name, inputs, groups)), None
+            shares, start = list(weight * by_removal(members, inputs, groups)), None
         for place in np.flatnonzero(shares):
             feature, share = fitted.features[place], float(shares[place])
             part = self._part(behind[place], feature.key.code)
             part.effect += share
             part.features[feature] = part.features.get(feature, 0) + share
         return None if start is None else float(start)
-
-    def _by_removal(self, name: str, inputs: sparse.csr_array, groups: list[Any]) -> np.ndarray:
-        """For any learner: the fall in log odds when a group's columns are zero, shared evenly among those columns."""
-        numbers: dict[Any, int] = {}
-        group_of = np.array([numbers.setdefault(groups[place], len(numbers)) for place in inputs.indices], np.int64)
-        variants = inputs[np.zeros(len(numbers) + 1, np.int64)]
-        variants.data *= (group_of != np.arange(len(numbers) + 1)[:, None]).ravel()
-        variants.eliminate_zeros()
-        odds, shares = self._log_odds(name, variants), np.zeros(inputs.shape[1])
-        shares[inputs.indices] = (odds[-1] - odds[group_of]) / np.bincount(group_of)[group_of]
-        return shares
 
     def _of_tokens(self, name: str, weight: float) -> float | None:
         """Attention picks a few events, and each is then removed in turn."""
@@ -110,9 +82,43 @@ class Contributions:
         top = removable[np.argsort(-self.attention[removable], kind="stable")[:_EVENTS_REMOVED]]
         kept = np.arange(count) != np.append(top, -1)[:, None]
         variants = timeline.take(np.zeros(len(kept), np.int64)).keeping(kept.ravel())
-        *without, whole = self._log_odds(name, tokenizer.transform(variants))
+        *without, whole = _log_odds(members, tokenizer.transform(variants))
         for place, odds in zip(top.tolist(), without, strict=True):
             code = timeline.terms[timeline.events["term"][place]].code
             self.removals[place] = float(weight * (whole - odds))
             self._part(frozenset([code]), code).effect += self.removals[place]
         return None
+
+
+def member_weights(predictor: Predictor, model: str) -> Iterator[tuple[str, float]]:
+    """The models behind a candidate, and what each one's raw log odds are multiplied by."""
+    for name in predictor.needs(model):
+        yield name, _share(predictor, model) * predictor.candidates[name].calibration.slope
+
+
+def by_removal(members: list[Any], inputs: sparse.csr_array, groups: list[Any]) -> np.ndarray:
+    """For any learner and one row: the fall in log odds when a group's columns are zero, shared evenly among them."""
+    numbers: dict[Any, int] = {}
+    group_of = np.array([numbers.setdefault(groups[place], len(numbers)) for place in inputs.indices], np.int64)
+    variants = inputs[np.zeros(len(numbers) + 1, np.int64)]
+    variants.data *= (group_of != np.arange(len(numbers) + 1)[:, None]).ravel()
+    variants.eliminate_zeros()
+    odds, shares = _log_odds(members, variants), np.zeros(inputs.shape[1])
+    shares[inputs.indices] = (odds[-1] - odds[group_of]) / np.bincount(group_of)[group_of]
+    return shares
+
+
+def _share(predictor: Predictor, model: str) -> float:
+    """How much of a member's calibrated log odds reaches the model's."""
+    return predictor.candidates[model].calibration.slope / len(predictor.needs(model)) if model == BLEND else 1.0
+
+
+def _intercept(predictor: Predictor, model: str) -> float:
+    inner = sum(predictor.candidates[name].calibration.intercept for name in predictor.needs(model))
+    return _share(predictor, model) * inner + (
+        predictor.candidates[model].calibration.intercept if model == BLEND else 0
+    )
+
+
+def _log_odds(members: list[Any], inputs: Any) -> np.ndarray:
+    return np.mean([logit(member.predict(inputs)) for member in members], axis=0)

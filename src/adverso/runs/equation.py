@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy import sparse
 
 from adverso.features.counts import Feature
 from adverso.runs.folder import SavedRun
@@ -16,6 +17,7 @@ _OF_CODES = {
     "ordered": "1 if it or a descendant is being ordered, else 0",
     "seen": "1 if it or a descendant is on record{window}, else 0",
     "repeats": "ln(how often it and its descendants are on record), or 0 if never",
+    "count": "ln(1 + how often it and its descendants are on record{window})",
 }
 _OF_VALUES = {
     "last": "the last result",
@@ -24,6 +26,8 @@ _OF_VALUES = {
     "mean": "the mean result{window}",
     "min": "the lowest result{window}",
     "max": "the highest result{window}",
+    "sd": "the standard deviation of the results",
+    "slope": "the last result minus the first, over the days between them",
     "age": "the age in years",
     "female": "1 if female, 0 if male",
 }
@@ -33,9 +37,10 @@ def write_equation(saved: SavedRun, folder: Path) -> str:
     """The calibrated log odds are the sum of each line's coefficient times its x. Returns the file's name."""
     members: list[Any] = saved.predictor.members["logistic"]
     calibration = saved.predictor.candidates["logistic"].calibration
-    coefficients = calibration.slope * np.array([member.coefficients for member in members], np.float64).mean(axis=0)
-    intercept = calibration.intercept + calibration.slope * np.mean([member.intercept for member in members])
     features, names = saved.predictor.features["counts"].features, saved.vocabulary.names | PERSON_NAMES
+    ones = sparse.csr_array(np.ones((1, len(features))))
+    shares = calibration.slope * np.array([member.contributions(ones)[0] for member in members]).mean(axis=0)
+    coefficients, intercept = shares[:-1], calibration.intercept + shares[-1]
     strongest_first = np.argsort(-np.abs(coefficients), kind="stable")[: np.count_nonzero(coefficients)]
     terms = [_term(features[place], float(coefficients[place]), names) for place in strongest_first]
     constant = dict.fromkeys(("code", "unit", "measure", "days", "centre", "spread"))

@@ -1,6 +1,6 @@
 """The command `explain`: one patient's risk, and what raised and lowered it."""
 
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,9 @@ from adverso.runs.explanation import explanation
 from adverso.runs.file_names import file_path
 from adverso.runs.folder import SavedRun
 from adverso.runs.scorer import Scorer, moment
+from adverso.runs.tasks import one_task, task_runs
 from adverso.sources.ingest import open_data
+from adverso.store.store import Store
 
 
 def explain(
@@ -21,6 +23,7 @@ def explain(
     subject: str | int,
     *,
     out: PathLike = "explanation.html",
+    task: str | None = None,
     model: str | None = None,
     at: str | date | None = None,
     assume: str | int | None = None,
@@ -28,31 +31,43 @@ def explain(
     """Draw the patient's timeline in the page `out`, and return what it shows.
 
     It explains the risk that `score` gives with the same `at` and `assume`, or of several the latest. `model` names
-    one of the run's models in place of the selected one.
+    one of the run's models in place of the selected one. Of several tasks it is `task`, or else the one
+    with the highest risk.
     """
     path, time = file_path(out, (".html",), run, data), moment(at)
+    runs = task_runs(run)
+    folders = [one_task(runs, task)] if task else list(runs.values()) or [Path(run)]
+    with open_data(data) as store:
+        tried = [_explain(folder, store, str(subject).strip(), model, time, assume) for folder in folders]
+    if not (explained := [each for each in tried if isinstance(each, dict)]):
+        raise AdversoError(
+            f"--subject: the study leaves this patient out, at the step '{tried[0]}'. "
+            "Choose one whom `adverso score` scores."
+        )
+    result = max(explained, key=lambda each: each["risk"])
+    write_patient_page(result, path)
+    return {"out": str(Path(out)), **result}
+
+
+def _explain(
+    run: Path, opened: Store, subject: str, model: str | None, at: datetime | None, assume: str | int | None
+) -> dict[str, Any] | str:
+    """The explanation, or the step that leaves the patient out."""
     saved = SavedRun.load(run, whole=bool(model))
     saved.require_sound_design(run)
     predictor = saved.predictor
     choices = [name for name in predictor.candidates if name not in MODELS or not MODELS[name].comparator]
     if model and model not in choices:
         raise AdversoError(f"--model: the run has no model '{model}' to explain. {suggestion(model, choices)}")
-    with open_data(data) as opened:
-        scorer = Scorer(run, saved, opened)
-        store = scorer.store.of_patient(str(subject).strip())
-        cohort = scorer.candidates(scorer.scoring(time, assume, None), store)
-        if not cohort.rows.num_rows:
-            raise AdversoError(
-                f"--subject: the study leaves this patient out, at the step '{cohort.left_out()['reason'][-1]}'. "
-                "Choose one whom `adverso score` scores, or try --at and --assume."
-            )
-        latest = cohort.rows.slice(cohort.rows.num_rows - 1)
-        explained = explanation(predictor.only(model or predictor.selected), scorer.records(latest, store))
-        result = {
-            "task": scorer.task,
-            "subject_id": store.with_own_ids(latest)["subject_id"][0].as_py(),
-            "synthetic": store.manifest["synthetic"],
-            **explained,
-        }
-    write_patient_page(result, path)
-    return {"out": str(Path(out)), **result}
+    scorer = Scorer(run, saved, opened)
+    store = scorer.store.of_patient(subject)
+    cohort = scorer.candidates(scorer.scoring(at, assume, None), store)
+    if not cohort.rows.num_rows:
+        return cohort.left_out()["reason"][-1].as_py()
+    latest = cohort.rows.slice(cohort.rows.num_rows - 1)
+    return {
+        "task": scorer.task,
+        "subject_id": store.with_own_ids(latest)["subject_id"][0].as_py(),
+        "synthetic": store.manifest["synthetic"],
+        **explanation(predictor.only(model or predictor.selected), scorer.records(latest, store)),
+    }

@@ -7,13 +7,28 @@ from typing import Any
 
 from adverso.errors import AdversoError
 from adverso.models.catalog import MODELS
-from adverso.outputs import PathLike, reading, whole_folder
+from adverso.outputs import PathLike, reading, whole_folder, write_manifest
 from adverso.runs.equation import write_equation
-from adverso.runs.folder import REPORT_FILE, SavedRun, content_digest
+from adverso.runs.folder import FORMAT_VERSION, REPORT_FILE, SavedRun
+from adverso.runs.tasks import task_runs
 
 
 def export(run: PathLike, out: PathLike, *, force: bool = False) -> dict[str, Any]:
     """Write a folder that `score`, `explain` and `validate` accept in place of the run, and that gives its scores."""
+    runs = task_runs(run)
+    with whole_folder(out, job={"export": str(run)}, force=force, inputs=[run]) as draft:
+        folders = {task: folder.relative_to(run).as_posix() for task, folder in runs.items()}
+        exported = {
+            task: _export(Path(run), draft.result, folder, Path(out)) for task, folder in (folders or {"": ""}).items()
+        }
+        if runs:
+            _copy_report(Path(run), draft.result)
+            write_manifest(draft.result, "run", FORMAT_VERSION, tasks=folders)
+    return {"out": str(out), **({"tasks": exported} if runs else exported[""])}
+
+
+def _export(top: Path, draft: Path, inside: str, out: Path) -> dict[str, Any]:
+    run, folder = top / inside, draft / inside
     saved = SavedRun.load(run, whole=True)
     saved.require_sound_design(run)
     for name in saved.predictor.members:
@@ -30,14 +45,16 @@ def export(run: PathLike, out: PathLike, *, force: bool = False) -> dict[str, An
         seen=saved.seen[:0],
         closed_stores=tuple(saved.stores),
     )
-    with whole_folder(out, job={"export": content_digest(run)}, force=force, inputs=[run]) as draft:
-        exported.save(draft.result)
-        with reading(run, "run"):
-            shutil.copyfile(Path(run) / REPORT_FILE, draft.result / REPORT_FILE)
-        equation = "logistic" in saved.predictor.members and write_equation(exported, draft.result)
+    exported.save(folder)
+    _copy_report(run, folder)
+    equation = "logistic" in saved.predictor.members and write_equation(exported, folder)
     return {
-        "out": str(out),
         "selected": saved.predictor.selected,
         "models": list(saved.predictor.candidates),
-        "equation": str(Path(out) / equation) if equation else None,
+        "equation": str(out / inside / equation) if equation else None,
     }
+
+
+def _copy_report(run: Path, folder: Path) -> None:
+    with reading(run, "run"):
+        shutil.copyfile(run / REPORT_FILE, folder / REPORT_FILE)

@@ -10,8 +10,10 @@ from adverso.evaluation.accuracy import log_loss
 from adverso.evaluation.calibration import Calibration
 from adverso.evaluation.estimates import alert_weights
 from adverso.evaluation.thresholds import for_alert_rate, youden
+from adverso.features.counts import CountFeatures
 from adverso.models.catalog import MODELS
 from adverso.models.contract import Examples, Model
+from adverso.models.selection import Selecting, load_model
 from adverso.progress import log
 from adverso.runs.folds import Plan
 from adverso.runs.population import Population
@@ -78,7 +80,8 @@ class Fitting:
         if form == "tokens" and self.encoder:
             return self.encoder.tokenizer
         learned = self.plan.learned[self.population.follow_up.represented[self.plan.learned]]
-        return FEATURES[form]().fit(self.population.records.read_as(form).take(learned))
+        new = CountFeatures(self.population.study.features) if form == "counts" else FEATURES[form]()
+        return new.fit(self.population.records.read_as(form).take(learned))
 
     def _details(self, name: str, features: Any) -> dict[str, Any]:
         form, points = MODELS[name].reads, self.population.study.points
@@ -101,9 +104,11 @@ class Fitting:
         population, study, entry = self.population, self.population.study, MODELS[name]
         settings = {"tokens": [study.trajectory, self.encoder and self.encoder.summary], "points": study.points}
         facts = [population.key, self.plan.learned, self.plan.splits[number], number, study.seed, bool(self.start)]
-        folder = population.shared.folder(name, [*facts, settings.get(entry.reads, study.features), study.encoder])
+        folder = population.shared.folder(
+            name, [*facts, settings.get(entry.reads, study.features), study.encoder, population.question.atc]
+        )
         if (folder / "fitted").exists():
-            return entry.model_class().load(folder / "fitted")
+            return load_model(entry.model_class(), folder / "fitted")
         if number == 0 and not entry.comparator:
             log.info("%s: fitting %s", self.stage, name)
         start: Any = self.start and self.start.members[name][number % len(self.start.members[name])]
@@ -112,7 +117,10 @@ class Fitting:
             network = self.encoder.network if self.encoder else start.pretrained
             new = partial(new, network, study.trajectory, work=folder)
         train, validation = (self._examples(inputs, rows) for rows in self.plan.splits[number])
-        model = new(seed=study.seed + number).fit(train, validation, start)
+        model = new(seed=study.seed + number, **({"members": len(self.plan.splits)} if entry.shares_work else {}))
+        if entry.reads == "counts" and study.features.keep < 1:
+            model = Selecting(model, study.features.keep)
+        model.fit(train, validation, start)
         (folder / "draft").mkdir(parents=True, exist_ok=True)
         model.save(folder / "draft")
         (folder / "draft").rename(folder / "fitted")

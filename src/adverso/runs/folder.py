@@ -56,7 +56,7 @@ class SavedRun:
         with reading(folder, "run"):
             study, origin = load_study(folder / STUDY_FILE), read_json(folder / _SITE)
             return cls(
-                study,
+                study.model_copy(update={"atc_map": None}),  # the question holds what the map said
                 Question.model_validate(read_json(folder / _QUESTION)),
                 RunVocabulary.model_validate(read_json(folder / _VOCABULARY)),
                 Predictor.load(folder / _MODELS, only_selected=not whole),

@@ -17,6 +17,10 @@ MIN_CASES_A_PART = 5
 _VALIDATING_SHARE = 0.2  # of a limited number of training patients
 
 
+class TooFewError(AdversoError):
+    """Too few patients to learn from or to test on."""
+
+
 @dataclass(frozen=True)
 class Plan:
     """Row numbers for one fit. Each split trains one member of a model, and validates it on other patients."""
@@ -78,6 +82,7 @@ class Planner:
     seed: int
     where: str
     most_patients: int | None = None  # to train and validate on
+    fewest_cases: int = MIN_CASES
 
     def holdout(self, parts: np.ndarray, by_date: bool = False) -> Plan:
         self._require_enough()
@@ -123,8 +128,10 @@ class Planner:
         return [(np.setdiff1d(rows, unseen[dealt == fold]), unseen[dealt == fold]) for fold in range(folds)]
 
     def _require_enough(self) -> None:
-        self._require(np.arange(len(self.seen)), MIN_CASES, "the cohort", _WIDEN)
-        self._require(np.flatnonzero(~self.seen), MIN_CASES, "the part of the cohort that is new to the model", _NEW)
+        self._require(np.arange(len(self.seen)), self.fewest_cases, "the cohort", _WIDEN)
+        self._require(
+            np.flatnonzero(~self.seen), self.fewest_cases, "the part of the cohort that is new to the model", _NEW
+        )
 
     def _require(self, rows: np.ndarray, fewest: int, part: str, remedy: str) -> None:
         ids, labels = self.subject_ids[rows], self.labels[rows]
@@ -132,7 +139,7 @@ class Planner:
         counts = {"with": len(cases), "without": len(np.setdiff1d(ids[labels == 0], cases))}
         for having, count in counts.items():
             if count < fewest:
-                raise AdversoError(
+                raise TooFewError(
                     f"{self.where}: too few {'cases' if having == 'with' else 'non-cases'} to learn from. In {part}, "
                     f"{count} patients were followed up {having} the outcome, and {fewest} are needed. {remedy}"
                 )

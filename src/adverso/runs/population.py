@@ -43,7 +43,15 @@ class Population:
     @cached_property
     def records(self) -> Records:
         study = self.study
-        return Records(self.store, self.rows, study.features, self.question.hidden.codes, study.points, self.shared)
+        return Records(
+            self.store,
+            self.rows,
+            study.features,
+            self.question.hidden.codes,
+            study.points,
+            self.shared,
+            self.question.atc,
+        )
 
     @cached_property
     def key(self) -> str:

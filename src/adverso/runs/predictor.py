@@ -14,6 +14,7 @@ from adverso.features.counts import CountFeatures
 from adverso.features.tokens import Tokenizer
 from adverso.models.catalog import MODELS
 from adverso.models.contract import Model
+from adverso.models.selection import load_model
 from adverso.outputs import read_json, write_json
 from adverso.runs.records import Records
 
@@ -85,7 +86,7 @@ class Predictor:
         for name in loaded.needs(loaded.selected) if only_selected else saved["members"]:
             entry = MODELS[name]
             folders = (folder / name / str(number) for number in range(saved["members"][name]))
-            loaded.members[name] = [entry.model_class().load(member) for member in folders]
+            loaded.members[name] = [load_model(entry.model_class(), member) for member in folders]
             if entry.reads not in loaded.features:
                 loaded.features[entry.reads] = FEATURES[entry.reads].load(folder)
         return loaded

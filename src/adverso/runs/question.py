@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Self
 
+from adverso.features.levels import read_atc_map
 from adverso.settings import Settings
 from adverso.store.code_sets import CodeSet
 from adverso.store.store import Store
@@ -13,11 +14,15 @@ if TYPE_CHECKING:
 class Question(Settings):
     sets: dict[str, CodeSet]  # by the study's key
     hidden: CodeSet
+    atc: dict[str, tuple[str, ...]]  # the classes that the study's own map gives each drug
 
     @classmethod
     def of(cls, study: "Study", store: Store) -> Self:
-        hidden = study.features.exclude.resolve(store) if study.features.exclude else CodeSet()
-        return cls(sets={key: concepts.resolve(store) for key, concepts in study.concept_sets().items()}, hidden=hidden)
+        sets = study.code_sets(store)
+        hidden = study.features.exclude.resolve(store).codes if study.features.exclude else frozenset()
+        hidden |= study.gives_label_away(store, sets)
+        atc = read_atc_map(study.atc_map) if study.atc_map else {}
+        return cls(sets=sets, hidden=CodeSet(included=tuple(sorted(hidden))), atc=atc)
 
     @property
     def named(self) -> set[str]:
@@ -26,8 +31,8 @@ class Question(Settings):
     def joined(self, other: "Question") -> "Question":
         """The same question with the codes of another store added."""
         sets = {key: codes.joined(other.sets[key]) for key, codes in self.sets.items()}
-        return Question(sets=sets, hidden=self.hidden.joined(other.hidden))
+        return Question(sets=sets, hidden=self.hidden.joined(other.hidden), atc=self.atc)
 
     def without(self, codes: set[str]) -> "Question":
         sets = {key: named.without(codes) for key, named in self.sets.items()}
-        return Question(sets=sets, hidden=self.hidden.without(codes))
+        return Question(sets=sets, hidden=self.hidden.without(codes), atc=self.atc)

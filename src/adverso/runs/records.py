@@ -1,6 +1,6 @@
 """What was known about some rows, read from the store once in each form that a model needs."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,7 @@ import pyarrow as pa
 from adverso.features.columns import Columns, age_and_sex
 from adverso.features.points import PointsScore
 from adverso.features.settings import FeatureSettings
-from adverso.features.tallies import Tallies
+from adverso.features.tallies import Tallies, needs
 from adverso.features.timelines import Timelines
 from adverso.runs.shared import Shared, digest
 from adverso.store.history import ROWS
@@ -25,6 +25,7 @@ class Records:
     hidden: Collection[str]
     points_score: PointsScore | None = None
     shared: Shared = field(default_factory=Shared)
+    atc: Mapping[str, Sequence[str]] | None = None  # from the study's own map
 
     @cached_property
     def key(self) -> str:
@@ -33,10 +34,8 @@ class Records:
 
     @cached_property
     def counts(self) -> Tallies:
-        days = self.settings.look_back_days
-        return self.shared.once(
-            "counts", [self.key, days], lambda: Tallies.of(self.store, self.rows, days, self.hidden)
-        )
+        facts, given = [self.key, needs(self.settings), self.atc], (self.settings, self.hidden, self.atc)
+        return self.shared.once("counts", facts, lambda: Tallies.of(self.store, self.rows, *given))
 
     @cached_property
     def tokens(self) -> Timelines:

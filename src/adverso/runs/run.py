@@ -4,21 +4,19 @@ from pathlib import Path
 from typing import Any
 
 from adverso.errors import AdversoError
-from adverso.outputs import PathLike, read_manifest, whole_folder
+from adverso.outputs import Draft, PathLike, read_manifest, whole_folder
 from adverso.progress import log
 from adverso.runs.experiment import compare_variations, variation_folder
-from adverso.runs.folder import REPORT_FILE, STUDY_FILE, SavedRun
+from adverso.runs.folder import REPORT_FILE, STUDY_FILE
 from adverso.runs.population import Population
 from adverso.runs.question import Question
+from adverso.runs.run_tasks import run_tasks
 from adverso.runs.shared import Shared
-from adverso.runs.sites import common_diagnoses, site_profile
 from adverso.runs.study import Study
 from adverso.runs.tested import Tested
 from adverso.runs.training import Training, given_encoder
 from adverso.runs.variations import StudyLike, Variation, load_variations
-from adverso.runs.vocabulary import RunVocabulary
 from adverso.sources.ingest import open_data
-from adverso.store.patients import sketch
 from adverso.store.store import Store
 
 
@@ -39,19 +37,24 @@ def run(study: StudyLike, data: PathLike, out: PathLike, *, force: bool = False)
             _require_concepts(variation.study, store, variation.where)
         job = {"studies": [[each.filled_in(), _encoder_facts(each)] for each in studies], "store": store.id}
         with whole_folder(out, job=job, force=force, inputs=inputs) as draft:
-            tested = _test_all(variations, _trainings(variations, store, Shared(draft.work)), Path(out))
-            first, *others = tested
-            for number, other in enumerate(others, start=1):
-                other.write(draft.result / variation_folder(number), _saved(other))
-            more = {"variations": compare_variations(variations, tested)} if others else {}
-            metrics = first.write(draft.result, _saved(first), more)
-            if others:
-                listed = [
-                    {"name": variation.name, **variation.settings(each.recorded_in(Path(out)))}
-                    for variation, each in zip(variations, tested, strict=True)
-                ]
-                first.study.save(draft.result / STUDY_FILE, variations=listed)
+            metrics = (run_tasks if studies[0].tasks() else _run_one)(variations, store, draft, Path(out))
     return {"out": str(out), "report": str(Path(out) / REPORT_FILE), **metrics}
+
+
+def _run_one(variations: list[Variation], store: Store, draft: Draft, out: Path) -> dict[str, Any]:
+    tested = _test_all(variations, _trainings(variations, store, Shared(draft.work)), out)
+    first, *others = tested
+    for number, other in enumerate(others, start=1):
+        other.write(draft.result / variation_folder(number), other.saved())
+    more = {"variations": compare_variations(variations, tested)} if others else {}
+    metrics = first.write(draft.result, first.saved(), more)
+    if others:
+        listed = [
+            {"name": variation.name, **variation.settings(each.recorded_in(out))}
+            for variation, each in zip(variations, tested, strict=True)
+        ]
+        first.study.save(draft.result / STUDY_FILE, variations=listed)
+    return metrics
 
 
 def _trainings(variations: list[Variation], store: Store, shared: Shared) -> list[Training]:
@@ -74,20 +77,6 @@ def _test_all(variations: list[Variation], trainings: list[Training], out: Path)
             log.info("Variation %s of %s: %s", number + 1, len(variations), variation.name)
         tested.append(Tested(training, out / variation_folder(number)))
     return tested
-
-
-def _saved(tested: Tested) -> SavedRun:
-    training, population = tested.training, tested.training.population
-    encoder, store = given_encoder(population), population.store
-    return SavedRun(
-        tested.study,
-        population.question,
-        RunVocabulary.of(population),
-        training.predictors[-1],
-        site_profile(population, tested.metrics, common_diagnoses(population)),
-        training.seen(),
-        (encoder.stores if encoder else {}) | {store.id: sketch(store.subjects)},
-    )
 
 
 def _require_concepts(study: Study, store: Store, where: str) -> None:

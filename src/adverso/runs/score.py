@@ -11,7 +11,10 @@ from adverso.outputs import PathLike
 from adverso.runs.file_names import TABLE_ENDINGS, beside, file_path
 from adverso.runs.folder import SavedRun
 from adverso.runs.predictions import prediction_table
+from adverso.runs.records import Records
 from adverso.runs.scorer import Scorer, moment
+from adverso.runs.suspects import is_better_than_chance, ranked, suspects
+from adverso.runs.tasks import task_runs
 from adverso.sources.ingest import open_data
 from adverso.table_files import write_tables
 
@@ -31,30 +34,50 @@ def score(
     would enter the study if it were ordered `at` that time or, by default, just after the records end. For a study
     with labels, `rows` is a table like theirs that gives prediction times.
     """
-    path, time, saved = file_path(out, TABLE_ENDINGS, run, data), moment(at), SavedRun.load(run)
-    saved.require_sound_design(run)
-    predictor, selected = saved.predictor, saved.predictor.selected
+    path, time, runs = file_path(out, TABLE_ENDINGS, run, data), moment(at), task_runs(run)
+    parts: dict[str, list[pa.Table]] = {"scores": [], "skipped": [], "suspected": []}
+    models, warnings = {}, []
     with open_data(data) as opened:
-        scorer = Scorer(run, saved, opened)
-        store, scoring = scorer.store, scorer.scoring(time, assume, rows)
-        cohort = scorer.candidates(scoring)
-        count, records = cohort.rows.num_rows, scorer.records(cohort.rows)
-        risks = predictor.predict(records, np.arange(count))[selected] if count else np.zeros(0, np.float32)
-        keys = cohort.rows.select(["subject_id", "prediction_time"])
-        keys = keys.add_column(0, "task", pa.repeat(scorer.task, count))
-        scores = store.with_own_ids(prediction_table(keys, {selected: risks}, predictor, selected))
-        warnings = saved.vocabulary.unit_warnings(records.counts, store) if count else []
-        skipped = store.with_own_ids(cohort.left_out())
-    write_tables({path: scores, beside(path, "skipped"): skipped})
+        for folder in runs.values() or [run]:
+            saved = SavedRun.load(folder)
+            saved.require_sound_design(folder)
+            scorer = Scorer(folder, saved, opened)
+            scoring, predictor = scorer.scoring(time, assume, rows), saved.predictor
+            cohort = scorer.candidates(scoring)
+            records, everyone = scorer.records(cohort.rows), np.arange(cohort.rows.num_rows)
+            parts["scores"].append(_scores(scorer, records))
+            skipped = scorer.store.with_own_ids(cohort.left_out())
+            if runs:  # most patients have none of a task's codes, and listing them for each would tell nothing
+                skipped = skipped.drop_null().add_column(0, "task", pa.repeat(scorer.task, len(skipped.drop_null())))
+            parts["skipped"].append(skipped)
+            if "coded_as" in cohort.rows.column_names:
+                folds = [(predictor, everyone)] if is_better_than_chance(saved.site["test"]) else []
+                parts["suspected"].append(suspects(scorer.task, records, folds))
+            warnings += saved.vocabulary.unit_warnings(records.counts, scorer.store) if len(everyone) else []
+            models[scorer.task] = {
+                "model": predictor.selected,
+                "threshold": predictor.candidates[predictor.selected].threshold,
+            }
+    scores, skipped = (pa.concat_tables(parts[name]) for name in ("scores", "skipped"))
+    listed = {beside(path, "suspected"): ranked(parts["suspected"])} if parts["suspected"] else {}
+    write_tables({path: scores, beside(path, "skipped"): skipped, **listed})
     return {
         "out": str(path),
-        "model": selected,
+        **({"tasks": models} if runs else models[scorer.task]),
         "at": scoring.at and scoring.at.isoformat(sep=" "),
         "assumed": scoring.assumed,
-        "scored": count,
+        "scored": len(scores),
         "alerts": int(scores["predicted"].to_numpy().sum()),
-        "threshold": predictor.candidates[selected].threshold,
         "skipped": dict(Counter(skipped["reason"].to_pylist()).most_common()),
-        "warnings": warnings,
+        "warnings": list(dict.fromkeys(warnings)),
         "skipped_file": str(beside(path, "skipped")),
+        **({"suspected_file": str(beside(path, "suspected"))} if listed else {}),
     }
+
+
+def _scores(scorer: Scorer, records: Records) -> pa.Table:
+    predictor, count = scorer.saved.predictor, records.rows.num_rows
+    selected = predictor.selected
+    risks = predictor.predict(records, np.arange(count))[selected] if count else np.zeros(0, np.float32)
+    keys = records.rows.select(["subject_id", "prediction_time"]).add_column(0, "task", pa.repeat(scorer.task, count))
+    return scorer.store.with_own_ids(prediction_table(keys, {selected: risks}, predictor, selected))

@@ -24,12 +24,9 @@ class Scorer:
     def scoring(self, at: datetime | None, assume: str | int | None, rows: PathLike | None) -> Scoring:
         """An assumed order is by default just after the records end. Labelled patients keep their prediction times."""
         study, assumed, labelled = self.saved.study, None, "labels" in self.saved.study.FILES
-        for option, unfit in (
-            ("--assume", assume is not None and "exposure" not in self.question.sets),
-            ("--rows", rows and not labelled),
-        ):
-            if unfit:
-                raise AdversoError(f"{option}: it does not apply to a study of kind '{study.kind}'. Leave it out.")
+        for option, given in {"at": at, "assume": assume, "rows": rows}.items():
+            if given is not None and option not in study.SCORING_OPTIONS:
+                raise AdversoError(f"--{option}: it does not apply to a study of kind '{study.kind}'. Leave it out.")
         if assume is not None:
             exposure = self.question.sets["exposure"].codes
             assumed = self.saved.vocabulary.product_for(str(assume).strip(), self.store, exposure)
@@ -50,7 +47,9 @@ class Scorer:
     def records(self, rows: pa.Table, store: Store | None = None) -> Records:
         """`store` is a part of the scorer's own that holds these rows' patients."""
         study = self.saved.study
-        return Records(store or self.store, rows, study.features, self.question.hidden.codes, study.points)
+        return Records(
+            store or self.store, rows, study.features, self.question.hidden.codes, study.points, atc=self.question.atc
+        )
 
 
 def moment(at: str | date | None) -> datetime | None:

@@ -45,7 +45,7 @@ def site_profile(population: Population, metrics: Mapping[str, Any], diagnoses: 
     """What may travel with a model: no count under five."""
     totals = {entry["name"]: entry["all"] for entry in describe_patients(population, diagnoses)}
     totals["Cases"] = {"rows": int((~np.isnan(population.labels)).sum()), "count": int((population.labels == 1).sum())}
-    test = metrics["models"][metrics["selected"]]["test"]
+    test = (metrics["selection"] or metrics["models"][metrics["selected"]])["test"]
     return {
         "source": population.store.manifest["source"],
         "rows": population.rows.num_rows,

@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import date, datetime
 from pathlib import Path
@@ -17,10 +18,12 @@ from adverso.features.points import PointsScore
 from adverso.features.settings import FeatureSettings
 from adverso.models.catalog import CHOICES
 from adverso.models.trajectory.settings import TrajectorySettings
+from adverso.runs.folds import MIN_CASES
 from adverso.runs.follow_up import FollowUp
 from adverso.runs.question import Question
 from adverso.runs.records import Records
 from adverso.settings import Settings, as_list
+from adverso.store.code_sets import CodeSet
 from adverso.store.concept_sets import ConceptSet
 from adverso.store.store import Store
 
@@ -53,6 +56,11 @@ class Threshold(Settings):
         return "risk" if self.risk else "alerts_per_1000" if self.alerts_per_1000 else "youden"
 
 
+def commonest(store: Store, patients: Counter[str]) -> list[dict[str, Any]]:
+    """The codes that matched a concept set most often, for a reader to check."""
+    return [{"code": code, "name": store.names.get(code, code), "patients": n} for code, n in patients.most_common(10)]
+
+
 class Scoring(NamedTuple):
     """What `score` and `explain` ask beyond the study."""
 
@@ -64,8 +72,9 @@ class Scoring(NamedTuple):
 class Study(Settings, ABC):
     """The keys that every kind has, and what each kind must say for itself."""
 
-    FILES: ClassVar[tuple[str, ...]] = ("encoder",)  # the keys that are paths
+    FILES: ClassVar[tuple[str, ...]] = ("encoder", "atc_map")  # the keys that are paths
     DEFAULT_MODELS: ClassVar[tuple[str, ...]] = ("logistic", "boosting", "trajectory")
+    SCORING_OPTIONS: ClassVar[tuple[str, ...]] = ("at",)
 
     kind: str
     title: str | None = Field(default=None, max_length=300, coerce_numbers_to_str=True)
@@ -73,6 +82,7 @@ class Study(Settings, ABC):
     models: Annotated[tuple[str, ...], BeforeValidator(as_list)]
     trajectory: TrajectorySettings = TrajectorySettings()
     encoder: Path | None = None
+    atc_map: Path | None = None
     points: PointsScore | None = None
     evaluation: Literal["holdout", "cross_validation"] | None = None
     test_from: date | None = None
@@ -125,6 +135,21 @@ class Study(Settings, ABC):
     def concept_sets(self) -> dict[str, ConceptSet]:
         """Those that define the cohort, by key. Somebody in the store must have each."""
         return {}
+
+    def code_sets(self, store: Store) -> dict[str, CodeSet]:
+        return {key: concepts.resolve(store) for key, concepts in self.concept_sets().items()}
+
+    def gives_label_away(self, store: Store, sets: dict[str, CodeSet]) -> frozenset[str]:
+        """Codes that no model may see, whatever the study says."""
+        return frozenset()
+
+    def tasks(self) -> "dict[str, Study] | None":
+        """For a study that asks several questions, a study for each, by its name."""
+        return None
+
+    @property
+    def fewest_cases(self) -> int:
+        return MIN_CASES
 
     def follow_up(self, records: Records, apart: np.ndarray) -> FollowUp:
         """By default every label is known, and the rows bring their `weight`."""

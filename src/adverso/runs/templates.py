@@ -18,11 +18,18 @@ TEMPLATES = {
     "learning-curve": "nsaid-ulcer, learned from fewer and fewer patients",
     "published-design": "nsaid-ulcer, beside the published case-control cut that leaks",
     "transfer": "nsaid-ulcer at a second site, with the three published transfer types",
+    "detect": "Drug reactions that were coded as the plain disease",
+    "detect-views": "detect, comparing the five views of a measurement",
+    "detect-levels": "detect, comparing the levels of ICD and ATC",
+    "detect-data": "detect, comparing measurements, codes and both",
+    "detect-selection": "detect, by the share of features kept",
+    "detect-learners": "detect, comparing the nine published learners",
 }
 # The file of each of these adds keys to another's.
 _BASES = {"has-bled": "anticoagulant-bleed"} | dict.fromkeys(
     ("pretraining", "risk-windows", "learning-curve", "published-design", "transfer"), "nsaid-ulcer"
 )
+_BASES |= {name: "detect" for name in TEMPLATES if name.startswith("detect-")}
 _CHOICES = TEMPLATES | {"mapping": "How to read tables of your own; add a file or a folder to draft it from them"}
 
 

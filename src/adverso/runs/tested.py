@@ -12,8 +12,11 @@ from adverso.report.conclusion import conclusion
 from adverso.report.page import write_report
 from adverso.runs.folder import COHORT_FILE, REPORT_FILE, SavedRun
 from adverso.runs.results import held_out_predictions, results
+from adverso.runs.sites import common_diagnoses, site_profile
 from adverso.runs.study import Study
-from adverso.runs.training import Training
+from adverso.runs.training import Training, given_encoder
+from adverso.runs.vocabulary import RunVocabulary
+from adverso.store.patients import sketch
 from adverso.table_files import write_tables
 
 
@@ -32,6 +35,20 @@ class Tested:
         """The study as a file in `folder` gives it."""
         population = self.training.population
         return population.study.as_run(population.method[0], folder)
+
+    def saved(self) -> SavedRun:
+        """For a training that started from no other run."""
+        training, population = self.training, self.training.population
+        encoder, store = given_encoder(population), population.store
+        return SavedRun(
+            self.study,
+            population.question,
+            RunVocabulary.of(population),
+            training.predictors[-1],
+            site_profile(population, self.metrics, common_diagnoses(population)),
+            training.seen(),
+            (encoder.stores if encoder else {}) | {store.id: sketch(store.subjects)},
+        )
 
     def write(self, folder: Path, saved: SavedRun, more: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Returns the content of `metrics.json`, which gains the keys of `more`."""

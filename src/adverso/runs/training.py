@@ -10,11 +10,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adverso.errors import AdversoError
 from adverso.outputs import has_manifest
 from adverso.progress import log
 from adverso.runs.fitting import Fitting
-from adverso.runs.folds import Plan, Planner
+from adverso.runs.folds import Plan, Planner, TooFewError
 from adverso.runs.population import Population
 from adverso.runs.predictor import Predictor
 from adverso.store.history import ROWS, whole_histories
@@ -88,7 +87,7 @@ class Training:
     def _plans(self, where: str) -> list[Plan]:
         population, study, nobody = self.population, self.population.study, np.zeros(0, np.int64)
         if self.untested.all():
-            raise AdversoError(
+            raise TooFewError(
                 f"{where}: the model has learned from every patient in this cohort, so nobody is left to test it on. "
                 "Give other patients."
             )
@@ -96,7 +95,7 @@ class Training:
             return [Plan(nobody, [], np.flatnonzero(~self.untested))]
         labels = np.where(population.weights > 0, population.labels, -1)
         ids = population.rows["subject_id"].to_numpy()
-        planner = Planner(ids, labels, self.untested, study.seed, where, study.training_patients)
+        planner = Planner(ids, labels, self.untested, study.seed, where, study.training_patients, study.fewest_cases)
         if self._holdout:
             plans = [planner.holdout(population.parts, by_date=bool(study.test_from))]
         else:

@@ -13,15 +13,17 @@ import pyarrow.parquet as pq
 from pydantic import BeforeValidator, Field
 
 from adverso.errors import AdversoError
-from adverso.outputs import PathLike, whole_folder
+from adverso.outputs import Draft, PathLike, whole_folder
 from adverso.progress import log
 from adverso.runs.experiment import paired_tests, variation_folder
 from adverso.runs.folder import COHORT_FILE, REPORT_FILE, SavedRun, content_digest
+from adverso.runs.folds import TooFewError
 from adverso.runs.population import Population
 from adverso.runs.question import Question
 from adverso.runs.results import held_out_predictions, measures, selected_test_rows
 from adverso.runs.shared import Shared
 from adverso.runs.sites import common_diagnoses, side_by_side, site_profile, unseen_codes
+from adverso.runs.tasks import TaskResults
 from adverso.runs.tested import Tested
 from adverso.runs.training import Adaptation, Training
 from adverso.runs.vocabulary import RunVocabulary
@@ -55,30 +57,59 @@ def validate(
     Returns what `run` does, with the key `validation`.
     """
     options = _Options.checked({"adapt": adapt, "since": since, "evaluation": evaluation}, "validate")
-    ways: list[Adaptation] = [way for way in dict.fromkeys(options.adapt) if way != "none"] or ["none"]
-    saved = SavedRun.load(run, whole=True)
+    runs = task_runs(run)
+    saved = {task: SavedRun.load(folder, whole=True) for task, folder in (runs or {"": Path(run)}).items()}
     with open_data(data) as opened:
-        _require_open(saved, opened, run)
-        saved = _with_labels(saved, opened, run, labels)
-        job = {"run": content_digest(run), "store": opened.id, **options.model_dump()}
-        with whole_folder(out, job=job, force=force, inputs=[run, data, *saved.study.paths()]) as draft:
-            population = _population(saved, opened, options, Shared(draft.work))
-            population.require_rows(str(data))
-            seen = np.intersect1d(saved.seen, fingerprints(opened.subjects))
-            trainings = [Training(population, str(data), [seen], saved.predictor, way) for way in ways]
-            tested = {}
-            for number, (way, training) in enumerate(zip(ways, trainings, strict=True)):
-                log.info("Validating, with --adapt %s", way)
-                tested[way] = Tested(training, Path(out) / variation_folder(number))
-            written = [
-                tested[way].write(
-                    draft.result / variation_folder(number),
-                    _adapted(saved, way, tested[way]),
-                    {"validation": _validation(saved, tested if number == 0 else {way: tested[way]})},
-                )
-                for number, way in enumerate(ways)
-            ]
-    return {"out": str(out), "report": str(Path(out) / REPORT_FILE), **written[0]}
+        for each in saved.values():
+            _require_open(each, opened, run)
+        saved = {task: _with_labels(each, opened, run, labels) for task, each in saved.items()}
+        inputs = [run, data, *(path for each in saved.values() for path in each.study.paths())]
+        job = {"run": [content_digest(folder) for folder in runs.values() or [run]], "store": opened.id}
+        with whole_folder(out, job=job | options.model_dump(), force=force, inputs=inputs) as draft:
+            if runs:
+                metrics = _validate_tasks(saved, opened, options, draft, Path(out))
+            else:
+                population = _population(saved[""], opened, options, Shared(draft.work))
+                population.require_rows(str(data))
+                _, metrics = _validate(saved[""], population, options, draft.result, Path(out))
+    return {"out": str(out), "report": str(Path(out) / REPORT_FILE), **metrics}
+
+
+def _validate(
+    saved: SavedRun, population: Population, options: _Options, folder: Path, out: Path
+) -> tuple[Tested, dict[str, Any]]:
+    """Fill `folder`, which will become `out`. Returns the first adaptation, and its metrics."""
+    ways: list[Adaptation] = [way for way in dict.fromkeys(options.adapt) if way != "none"] or ["none"]
+    store, tested = population.store, {}
+    seen = np.intersect1d(saved.seen, fingerprints(store.subjects))
+    trainings = [Training(population, store.manifest["source"], [seen], saved.predictor, way) for way in ways]
+    for number, (way, training) in enumerate(zip(ways, trainings, strict=True)):
+        log.info("Validating, with --adapt %s", way)
+        tested[way] = Tested(training, out / variation_folder(number))
+    written = [
+        tested[way].write(
+            folder / variation_folder(number),
+            _adapted(saved, way, tested[way]),
+            {"validation": _validation(saved, tested if number == 0 else {way: tested[way]})},
+        )
+        for number, way in enumerate(ways)
+    ]
+    return tested[ways[0]], written[0]
+
+
+def _validate_tasks(
+    saved: dict[str, SavedRun], opened: Store, options: _Options, draft: Draft, out: Path
+) -> dict[str, Any]:
+    results = TaskResults(opened, saved)
+    for task, each in saved.items():
+        population, inside = _population(each, opened, options, Shared(draft.work)), results.folders[task]
+        try:
+            results.add(task, *_validate(each, population, options, draft.result / inside, out / inside))
+        except TooFewError:
+            results.skip(task, population)
+    first, *_ = studies = [each.study for each in saved.values()]
+    events = [event for study in studies for event in getattr(study, "events", ())]
+    return results.write(draft.result, first.model_copy(update={"events": tuple(events)}), opened.manifest["source"])
 
 
 def _require_open(saved: SavedRun, store: Store, run: PathLike) -> None:
@@ -107,7 +138,8 @@ def _with_labels(saved: SavedRun, store: Store, run: PathLike, labels: PathLike 
 
 def _population(saved: SavedRun, opened: Store, options: _Options, shared: Shared) -> Population:
     """The same question of the new records. What was particular to the first site's records is dropped."""
-    own = {"evaluation": options.evaluation, "test_from": None, "training_patients": None, "encoder": None}
+    evaluation = type(saved.study).model_fields["evaluation"].default or options.evaluation  # a kind may fix it
+    own = {"evaluation": evaluation, "test_from": None, "training_patients": None, "encoder": None}
     study, store = saved.study.model_copy(update=own), saved.vocabulary.respell(opened)
     return Population(store, study, saved.question.joined(Question.of(study, store)), shared, options.since)
 

@@ -49,6 +49,8 @@ def load_variations(study: StudyLike) -> list[Variation]:
     varied = tuple(dict.fromkeys(key for change in changes for key in change))
     places = [f"{where}, variation '{name}'" if len(changes) > 1 else where for name in names]
     studies = [study_of(_changed(keys, change), place, folder) for change, place in zip(changes, places, strict=True)]
+    if len({each.kind for each in studies}) > 1:
+        raise AdversoError(f"{where}: 'variations' can't change the kind of a study. Run each kind by itself.")
     if len({each.trajectory.domain_embedding for each in studies}) > 1:
         # A choice within the domain is easier, so the two arms' losses could not be compared.
         studies = [each.with_whole_vocabulary() for each in studies]

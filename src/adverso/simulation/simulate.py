@@ -1,7 +1,7 @@
 """`adverso simulate`: a synthetic hospital as OMOP files, with the truth beside them."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
@@ -9,12 +9,14 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from pydantic import Field
 
+from adverso.errors import AdversoError
 from adverso.outputs import PathLike, whole_folder, write_json
 from adverso.progress import Progress
 from adverso.settings import Settings
 from adverso.simulation.design import RISK_DAYS, Design, Scenario, SiteName, Study, load_design
 from adverso.simulation.follow_up import Loss
 from adverso.simulation.hospital import draw_chunk
+from adverso.simulation.miscoding import REACTIONS, write_miscoded
 from adverso.simulation.omop import Export
 from adverso.simulation.risk import best_auroc
 
@@ -25,7 +27,7 @@ _MOST_PATIENTS = 10_000_000
 class SimulationSettings(Settings):
     patients: int = Field(ge=1, le=_MOST_PATIENTS)
     seed: int = Field(ge=0)
-    scenario: Scenario
+    scenario: Scenario | Literal["miscoded"]
     lost: float = Field(ge=0, le=0.9)
     loss: Loss
     site: SiteName = "first"
@@ -45,12 +47,15 @@ def simulate(
     """Write a synthetic hospital to the folder `out`, and return a summary of it.
 
     `scenario` is `planted` (risk follows the record), `null` (it follows nothing) or `order` (it follows only which of
-    two diagnoses came last). `lost` is the share whose observation ends inside the risk window, at `random` or more
+    two diagnoses came last); `miscoded` is another hospital, for kind `detect`.
+    `lost` is the share whose observation ends inside the risk window, at `random` or more
     often at higher `risk`. The `second` `site` has other patients, twice the mean risk, and local codes for a fifth of
     its concepts. The true risks go to `truth.parquet`, and what they are made of to `truth.json`.
     """
     given = {"patients": patients, "seed": seed, "scenario": scenario, "lost": lost, "loss": loss, "site": site}
     settings = SimulationSettings.checked(given, "simulate")
+    if settings.scenario == "miscoded":
+        return _simulate_miscoding(out, settings, force)
     design = load_design(settings.scenario, settings.site)
     with whole_folder(out, job=settings.model_dump(), force=force) as draft:
         truth, rows = _write_hospital(draft.result, design, settings)
@@ -59,6 +64,20 @@ def simulate(
         pq.write_table(truth, draft.result / "truth.parquet")
         write_json(draft.result / "truth.json", {**settings.model_dump(exclude_defaults=True), "studies": planted})
     return {"out": str(out), **settings.model_dump(), "rows": rows, "studies": studies}
+
+
+def _simulate_miscoding(out: PathLike, settings: SimulationSettings, force: bool) -> dict[str, Any]:
+    if settings.site != "first":
+        raise AdversoError("simulate: the scenario 'miscoded' has one site. For other patients, give another seed.")
+    sizes = dict(zip(REACTIONS, map(len, np.array_split(np.arange(settings.patients), len(REACTIONS))), strict=True))
+    with whole_folder(out, job=settings.model_dump(), force=force) as draft:
+        truth = write_miscoded(draft.result, sizes, settings.seed)
+        pq.write_table(truth, draft.result / "truth.parquet")
+    counts = truth.group_by("task", use_threads=False).aggregate(
+        [([], "count_all"), ("drug_caused", "sum"), ("miscoded", "sum")]
+    )
+    tasks = counts.rename_columns(["task", "patients", "drug_caused", "miscoded"]).to_pylist()
+    return {"out": str(out), **settings.model_dump(), "studies": {}, "tasks": tasks}
 
 
 def _write_hospital(folder: Path, design: Design, settings: SimulationSettings) -> tuple[pa.Table, dict[str, int]]:

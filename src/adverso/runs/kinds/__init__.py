@@ -5,11 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from adverso.errors import AdversoError, suggestion
+from adverso.runs.kinds.detect import DetectStudy
 from adverso.runs.kinds.labelled import LabelledStudy
 from adverso.runs.kinds.predict import PredictStudy
 from adverso.runs.study import Study
 
-KINDS: dict[str, type[Study]] = {"predict": PredictStudy, "labelled": LabelledStudy}
+KINDS: dict[str, type[Study]] = {"predict": PredictStudy, "detect": DetectStudy, "labelled": LabelledStudy}
 
 
 def study_of(keys: Mapping[str, Any], where: str, folder: Path) -> Study:

@@ -21,6 +21,7 @@ def _as_text(label: Any) -> Any:
 class LabelledStudy(Study):
     FILES: ClassVar[tuple[str, ...]] = (*Study.FILES, "labels")
     DEFAULT_MODELS: ClassVar[tuple[str, ...]] = ("logistic", "boosting")
+    SCORING_OPTIONS: ClassVar[tuple[str, ...]] = ("at", "rows")
 
     kind: Literal["labelled"]
     labels: Path

@@ -1,7 +1,7 @@
 """Kind `predict`: who will have the event after this drug?"""
 
 from datetime import date
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,14 +12,14 @@ from adverso.cohorts.predict.settings import PredictSettings
 from adverso.runs.follow_up import FollowUp
 from adverso.runs.question import Question
 from adverso.runs.records import Records
-from adverso.runs.study import Scoring, Study
+from adverso.runs.study import Scoring, Study, commonest
 from adverso.store.concept_sets import ConceptSet
 from adverso.store.store import Store
 
-_MATCHES_LISTED = 10
-
 
 class PredictStudy(Study, PredictSettings):
+    SCORING_OPTIONS: ClassVar[tuple[str, ...]] = ("at", "assume")
+
     kind: Literal["predict"]
 
     @property
@@ -53,12 +53,6 @@ class PredictStudy(Study, PredictSettings):
         return {
             **{role: question.sets[role].label for role in matched},
             **follow_up.facts(rows, self.risk_days[1], store.manifest["ends_at_last_contact"]),
-            "matched": {
-                role: [
-                    {"code": code, "name": store.names.get(code, code), "patients": count}
-                    for code, count in patients.most_common(_MATCHES_LISTED)
-                ]
-                for role, patients in matched.items()
-            },
+            "matched": {role: commonest(store, patients) for role, patients in matched.items()},
             "warnings": [warning] if late else [],
         }

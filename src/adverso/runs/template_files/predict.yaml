@@ -28,6 +28,8 @@ models: [logistic, boosting, trajectory]
 # features:
 #   look_back_days: [30, 365]  # windows in which events are counted
 #   exclude: {codes: [LOINC/718-7]}  # hidden from every model
+#   keep: 0.5                  # the share of count features with the most information gain
+# atc_map: atc.csv             # columns `code` and `atc`, for drugs whose ATC class the store does not know
 
 ## The transformer
 # trajectory:

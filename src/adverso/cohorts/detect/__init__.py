@@ -1,0 +1,1 @@
+"""Kind `detect`: which diagnoses were caused by a drug, but not coded so?"""
