@@ -13,7 +13,6 @@ from scipy.special import expit
 
 import adverso
 from adverso.errors import AdversoError
-from adverso.models.catalog import MODELS
 
 SMALL = STUDY | {"models": ["logistic"], "importance": False}
 
@@ -156,10 +155,10 @@ def test_records_without_a_vocabulary_are_explained_under_the_models_names(small
     assert explained["contributions"][0]["name"] == "Asthma"
 
 
-def test_a_model_that_keeps_rows_refuses(small, tmp_path, monkeypatch):
-    monkeypatch.setitem(MODELS, "logistic", MODELS["logistic"]._replace(keeps_rows=True))
+def test_a_model_that_keeps_rows_refuses(small, tmp_path):
+    adverso.run(SMALL | {"models": ["neighbours"], "evaluation": "holdout"}, small / "store", tmp_path / "run")
     with pytest.raises(AdversoError, match="keeps rows"):
-        adverso.export(small / "run", tmp_path / "model")
+        adverso.export(tmp_path / "run", tmp_path / "model")
 
 
 def test_the_equation_worked_by_hand_gives_the_score(small, tmp_path):

@@ -1,5 +1,6 @@
 """Gradient-boosted trees, with their size and number chosen on validation data."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -7,11 +8,14 @@ import lightgbm
 import numpy as np
 from scipy import sparse
 
+from adverso.evaluation.information import best_split_gains
 from adverso.models.contract import Examples
+from adverso.models.selection import by_gain
 
 _FILE = "boosting.txt"
 _LEAVES = (3, 8, 24, 64)
 _SHARE_OF_COLUMNS, _LEAST_COLUMNS = 0.2, 12  # that one tree may use
+_COLUMNS_ALWAYS_KEPT = 500
 _MOST_TREES = 2000
 _TREES_WITHOUT_GAIN = 50
 _PARAMETERS = {
@@ -37,7 +41,8 @@ class BoostingModel:
 
     def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
         """Grow larger trees for as long as that lowers the validation loss."""
-        share = np.clip(_LEAST_COLUMNS / max(train.inputs.shape[1], 1), _SHARE_OF_COLUMNS, 1)
+        train, width = (train, train.inputs.shape[1]) if start else _screened(train)
+        share = np.clip(_LEAST_COLUMNS / max(width, 1), _SHARE_OF_COLUMNS, 1)
         parameters = {**_PARAMETERS, "feature_fraction": share, "seed": self.seed}
         learned = lightgbm.Dataset(
             _matrix(train.inputs), train.labels, weight=train.weights, params=parameters, free_raw_data=not start
@@ -75,6 +80,17 @@ class BoostingModel:
         model = cls()
         model.booster = lightgbm.Booster(model_str=(folder / _FILE).read_text(encoding="utf-8"))
         return model
+
+
+def _screened(train: Examples) -> tuple[Examples, int]:
+    """Every tree's cost grows with the columns, and few rows can't support many. The least informative are emptied."""
+    most = max(_COLUMNS_ALWAYS_KEPT, len(train.labels) // 4)
+    if train.inputs.shape[1] <= most:
+        return train, train.inputs.shape[1]
+    inputs, ranked = train.inputs.copy(), by_gain(best_split_gains(train.inputs, train.labels, train.weights))
+    inputs.data[np.isin(inputs.indices, ranked[most:])] = 0
+    inputs.eliminate_zeros()
+    return replace(train, inputs=inputs), most
 
 
 def _matrix(inputs: sparse.csr_array) -> sparse.csr_matrix:

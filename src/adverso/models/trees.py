@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,8 +15,8 @@ from adverso.evaluation.calibration import logit
 from adverso.models.contract import Examples
 
 _FILE = "trees.safetensors"
-_CELLS_AT_ONCE = 4_000_000
-_DENSE_FROM = 0.03  # the share of filled cells from which trees grow faster on a dense matrix
+_CELLS_AT_ONCE, _LEVELS_AT_ONCE = 1_000_000, 6
+_DENSE_FROM = 0.1  # the share of filled cells from which trees grow faster on a dense matrix
 _MOST_DENSE_CELLS = 100_000_000
 
 
@@ -37,9 +37,10 @@ class _Trees(ABC):
         sizes = np.array([tree.node_count for tree in trees])
         roots = np.cumsum(sizes) - sizes
         children = np.concatenate([np.column_stack([tree.children_left, tree.children_right]) for tree in trees])
+        own = np.arange(len(children))[:, None]  # a leaf leads to itself
         self.nodes = {
             "roots": roots,
-            "children": np.where(children < 0, -1, children + np.repeat(roots, sizes)[:, None]).astype(np.int32),
+            "children": np.where(children < 0, own, children + np.repeat(roots, sizes)[:, None]).astype(np.int32),
             "column": np.concatenate([tree.feature for tree in trees]).clip(0).astype(np.int32),
             "cut": np.concatenate([tree.threshold for tree in trees]),
             "value": np.concatenate(shares).astype(np.float32),
@@ -56,18 +57,14 @@ class _Trees(ABC):
         return (scores * trees + 0.5) / (trees + 1)
 
     def predict(self, inputs: sparse.csr_array) -> np.ndarray:
-        scores = np.full(inputs.shape[0], self._start())
-        for rows, _, changes in self._steps(inputs):
-            scores += np.bincount(rows, changes, len(scores))
-        return self._probability(scores).astype(np.float32)
+        return self._probability(self._walk(inputs)).astype(np.float32)
 
     def contributions(self, inputs: sparse.csr_array) -> np.ndarray:
         """What the splits on each column add along a row's paths, scaled to log odds, and last the starting point."""
         count, width = inputs.shape
         shares = np.zeros((count, width + 1))
-        for rows, columns, changes in self._steps(inputs):
-            np.add.at(shares, (rows, columns), changes)
-        moved, start = shares.sum(axis=1), self._start()
+        start = self.nodes["value"][self.nodes["roots"]].mean(dtype=np.float64)
+        moved = self._walk(inputs, shares) - start
         moved = np.where(np.abs(moved) < 1e-7, 1e-7, moved)
         shares *= ((logit(self._probability(start + moved)) - (first := logit(self._probability(start)))) / moved)[
             :, None
@@ -75,24 +72,26 @@ class _Trees(ABC):
         shares[:, -1] = first
         return shares
 
-    def _start(self) -> Any:
-        return self.nodes["value"][self.nodes["roots"]].mean(dtype=np.float64)
-
-    def _steps(self, inputs: sparse.csr_array) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        """All rows go down all trees together. Each level gives the rows, their columns and their changes in score."""
-        roots, children, column, cut, value = (
-            self.nodes[key] for key in ("roots", "children", "column", "cut", "value")
-        )
-        value, splits = value.astype(np.float64) / len(roots), children[:, 0] >= 0
-        size = max(1, _CELLS_AT_ONCE // max(inputs.shape[1], len(roots)))
-        for first in range(0, inputs.shape[0], size):
-            block = inputs[first : first + size].toarray()
-            rows, nodes = np.repeat(np.arange(len(block)), len(roots)), np.tile(roots, len(block))
-            while (going := splits[nodes]).any():
-                rows, nodes = rows[going], nodes[going]
-                reached = children[nodes, (block[rows, column[nodes]] > cut[nodes]).view(np.int8)]
-                yield first + rows, column[nodes], value[reached] - value[nodes]
-                nodes = reached
+    def _walk(self, inputs: sparse.csr_array, shares: np.ndarray | None = None) -> np.ndarray:
+        """Each row's score. All rows go down all trees together, and each split's change is added to `shares`."""
+        roots, column, cut = (self.nodes[key] for key in ("roots", "column", "cut"))
+        children, value = self.nodes["children"].ravel(), self.nodes["value"].astype(np.float64) / len(roots)
+        width, scores = max(inputs.shape[1], 1), np.zeros(inputs.shape[0])
+        size = max(1, _CELLS_AT_ONCE // max(width, 20 * len(roots)))
+        for first in range(0, len(scores), size):
+            block = inputs[first : first + size]
+            count, cells = block.shape[0], np.append(block.toarray().astype(np.float32), np.zeros(block.shape[0], "f4"))
+            starts, nodes = np.repeat(np.arange(count) * width, len(roots)), np.tile(roots, count)
+            while len(nodes):
+                for _ in range(_LEVELS_AT_ONCE):
+                    before, places = nodes, starts + column.take(nodes)
+                    nodes = children.take(2 * nodes + (cells.take(places) > cut.take(nodes)))
+                    if shares is not None:
+                        np.add.at(shares, (first + places // width, places % width), value[nodes] - value[before])
+                ended = nodes == before
+                scores[first : first + count] += np.bincount(starts[ended] // width, value[nodes[ended]], count)
+                starts, nodes = starts[~ended], nodes[~ended]
+        return scores
 
     def save(self, folder: Path) -> None:
         save_file(self.nodes, folder / _FILE)

@@ -7,6 +7,12 @@ from adverso.report.small_counts import HIDDEN, NOTE, hidden_among, hidden_in_fl
 from adverso.report.tables import Cell, Row, Table
 from adverso.report.wording import DASH, FEWEST, Results, capital, count, decimal, is_small, p_value, percent, row_noun
 
+_MATCHED = {
+    "exposure": "Commonest products",
+    "outcome": "Commonest diagnoses",
+    "cases": "Cases",
+    "controls": "Controls",
+}
 _PARTS = {"all": "All", "cases": "Cases", "non_cases": "Non-cases", "lost": "Lost"}
 
 
@@ -34,7 +40,7 @@ def attrition(results: Results) -> Table:
 
 
 def matched(cohort: Results, role: str) -> Table:
-    concepts, title = cohort["matched"][role], "Commonest products" if role == "exposure" else "Commonest diagnoses"
+    concepts, title = cohort["matched"][role], _MATCHED[role]
     hidden = hidden_among([each["patients"] for each in concepts])
     rows: list[Row] = [
         [Cell(each["name"] or each["code"], each["code"]), shown(each["patients"], place in hidden)]

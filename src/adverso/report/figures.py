@@ -2,6 +2,7 @@
 
 import io
 import re
+import threading
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -39,6 +40,7 @@ _STYLE = {
     "xtick.major.size": 0,
     "ytick.major.size": 0,
 }
+_ONE_AT_A_TIME = threading.Lock()  # a style is set for the whole process
 _NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 
 
@@ -60,7 +62,11 @@ def draw(
     import matplotlib.style
 
     # The salt keeps ids apart between the figures of one page, and the same from run to run.
-    with matplotlib.style.context(["default", _STYLE, {"svg.hashsalt": name}]), warnings.catch_warnings():
+    with (
+        _ONE_AT_A_TIME,
+        matplotlib.style.context(["default", _STYLE, {"svg.hashsalt": name}]),
+        warnings.catch_warnings(),
+    ):
         warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser sets the text, in its own fonts
         canvas = matplotlib.figure.Figure(figsize=size, layout="constrained")
         axes = canvas.add_subplot()

@@ -8,7 +8,7 @@ from adverso.report.html import write_page
 from adverso.report.model_tables import flattened
 from adverso.report.ranking import comparison_findings, comparison_section
 from adverso.report.section import Section
-from adverso.report.small_counts import NOTE, for_readers
+from adverso.report.small_counts import NOTE
 from adverso.report.tables import Cell, Row, Table, estimate_cell
 from adverso.report.wording import DASH, SYNTHETIC, Results, capital, count, counted, decimal, fine, listed, model_label
 
@@ -21,7 +21,6 @@ def task_conclusion(results: Results) -> list[str]:
 
 
 def write_task_report(results: Results, path: Path) -> None:
-    results = for_readers(results)
     sections = [
         Section("conclusion", "Conclusion"),
         Section("tasks", "The tasks", [_tasks(results), _evidence(results), _skipped(results)]),
@@ -90,7 +89,7 @@ def _tasks(results: Results) -> Table:
         "Controls",
         *([Cell("AUROC", "as it came")] if validated else []),
     ]
-    note = "Under cross-validation the figures are those of each fold's own choice of model, which selection can't flatter."
+    note = "Where folds chose their models, the figures are those of their own choices, free of selection bias."
     return Table("tasks", "Each task's result", [*columns, "AUROC", "AUPRC", "Suspected"], rows, note, text_columns=2)
 
 

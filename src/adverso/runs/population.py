@@ -93,6 +93,10 @@ class Population:
     def weights(self) -> np.ndarray:
         return self.follow_up.weights
 
+    @property
+    def has_enough(self) -> bool:
+        return min((self.labels == 1).sum(), (self.labels == 0).sum()) >= self.study.fewest_cases
+
     def require_rows(self, where: str) -> None:
         if emptied_by := self.cohort.emptied_by():
             raise AdversoError(

@@ -1,7 +1,15 @@
-"""Run a study that has several tasks, one after another."""
+"""Run a study that has several tasks."""
 
+import warnings
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
+
+import joblib
+import pyarrow.compute as pc
+from sklearn.exceptions import ConvergenceWarning
+from threadpoolctl import threadpool_limits
 
 from adverso.errors import AdversoError
 from adverso.models.catalog import MODELS
@@ -13,11 +21,14 @@ from adverso.runs.kinds.detect import Comparison
 from adverso.runs.population import Population
 from adverso.runs.question import Question
 from adverso.runs.shared import Shared
+from adverso.runs.study import Study
 from adverso.runs.tasks import TaskResults
 from adverso.runs.tested import Tested
 from adverso.runs.training import Training, given_encoder
 from adverso.runs.variations import Variation
 from adverso.store.store import Store
+
+_MOST_AT_ONCE = 8
 
 
 def run_tasks(variations: list[Variation], store: Store, draft: Draft, out: Path) -> dict[str, Any]:
@@ -26,8 +37,9 @@ def run_tasks(variations: list[Variation], store: Store, draft: Draft, out: Path
     comparison = _comparison(variations)
     tasks, scores = by_variation[first.name], dict[str, Scores]()
     results = TaskResults(store, tasks)
-    for number, task in enumerate(tasks, start=1):
-        shared = Shared(draft.work)
+
+    def run_task(task: str) -> None:
+        shared = Shared(draft.work / results.folders[task])
         populations = {
             name: Population(store, own[task], Question.of(own[task], store), shared)
             for name, own in by_variation.items()
@@ -39,18 +51,49 @@ def run_tasks(variations: list[Variation], store: Store, draft: Draft, out: Path
             training = Training(population, first.where, [encoder.seen] if encoder else [])
         except TooFewError:
             results.skip(task, population)
-            continue
-        log.info("Task %s of %s: %s", number, len(tasks), task)
+            return
+        log.info("Task %s of %s: %s", list(tasks).index(task) + 1, len(tasks), task)
         tested = Tested(training, out / results.folders[task])
         results.add(task, tested, tested.write(draft.result / results.folders[task], tested.saved()))
         if comparison:
-            enough = {name: each for name, each in populations.items() if _has_enough(each)}
+            enough = {name: each for name, each in populations.items() if each.has_enough}
             scores[task] = repeated_scores(enough, comparison.folds, comparison.repeats)
+
+    # A network's chance comes from one generator for the whole process, so its tasks take turns.
+    _side_by_side(run_task, _largest_first(tasks, store), together="trajectory" not in first.study.models)
+    scores = {task: scores[task] for task in tasks if task in scores}
     recorded = [each.study.as_run("cross_validation", out) for each in variations]
     settings = {each.name: each.settings(study) for each, study in zip(variations, recorded, strict=True)}
-    compared = comparison and compare_tasks(scores, settings) | comparison.model_dump()
+    compared = compare_tasks(scores, settings) | comparison.model_dump() if comparison else None
     listed = {"variations": [{"name": name, **keys} for name, keys in settings.items()]} if len(variations) > 1 else {}
     return results.write(draft.result, recorded[0], first.where, compared, **listed)
+
+
+def _largest_first(tasks: Mapping[str, Study], store: Store) -> list[str]:
+    """So that no core is left to finish a long task alone."""
+
+    def size(task: str) -> int:
+        codes = [code for each in tasks[task].code_sets(store).values() for code in each.codes]
+        return pc.sum(store.codes.filter(pc.field("code").isin(codes))["patients"], min_count=0).as_py()
+
+    return sorted(tasks, key=size, reverse=True)
+
+
+def _side_by_side(work: Callable[[str], None], tasks: list[str], together: bool) -> None:
+    """The learners release the interpreter, and gain more from a task a core than from sharing out one small fit."""
+    workers = min(joblib.cpu_count(), _MOST_AT_ONCE, len(tasks)) if together else 1
+
+    def within_its_share(task: str) -> None:
+        with threadpool_limits(max(1, joblib.cpu_count() // workers), "openmp"):
+            work(task)
+
+    pool = ThreadPoolExecutor(workers)
+    with warnings.catch_warnings():  # each thread restores the filters that it found, so all must find this one
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        try:
+            list(pool.map(within_its_share, tasks))
+        finally:
+            pool.shutdown(cancel_futures=True)
 
 
 def _comparison(variations: list[Variation]) -> Comparison | None:
@@ -61,7 +104,3 @@ def _comparison(variations: list[Variation]) -> Comparison | None:
                 f"{variation.where}: only models of counts are compared across tasks. Remove '{others[0]}'."
             )
     return comparison
-
-
-def _has_enough(population: Population) -> bool:
-    return min((population.labels == 1).sum(), (population.labels == 0).sum()) >= population.study.fewest_cases

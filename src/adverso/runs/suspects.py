@@ -29,7 +29,7 @@ def is_better_than_chance(measures: dict[str, Any]) -> bool:
 
 def suspects(task: str, records: Records, folds: Sequence[tuple[Predictor, np.ndarray]]) -> pa.Table:
     """The controls that each predictor flags among its rows. With no folds, the table has its columns alone."""
-    controls, found = records.rows["label"].to_numpy() == 0, []
+    controls, found = records.rows["label"].to_numpy() == 0, list[tuple[int, float, dict[str, list[str]]]]()
     for predictor, rows in folds:
         if len(rows := rows[controls[rows]]):
             risks = predictor.predict(records, rows)[predictor.selected]

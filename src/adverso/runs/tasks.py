@@ -52,23 +52,20 @@ class TaskResults:
     def __init__(self, store: Store, tasks: Iterable[str]) -> None:
         self._store, self.folders = store, task_folders(tasks)
         self.lines: dict[str, dict[str, Any]] = {}
-        self._skipped: list[dict[str, Any]] = []
-        self._tables: dict[str, list[pa.Table]] = {COHORT_FILE: [], "predictions.parquet": [], SUSPECTS_FILE: []}
+        self._skipped: dict[str, dict[str, Any]] = {}
+        self._tables: dict[str, tuple[pa.Table, pa.Table, pa.Table]] = {}
 
     def skip(self, task: str, population: Population) -> None:
         cases = int(population.labels.sum())
         name = population.question.sets["cases"].label
-        self._skipped.append({"task": task, "name": name, "cases": cases, "controls": len(population.labels) - cases})
+        self._skipped[task] = {"task": task, "name": name, "cases": cases, "controls": len(population.labels) - cases}
 
     def add(self, task: str, tested: Tested, metrics: dict[str, Any]) -> None:
         training, selected = tested.training, metrics["selected"]
         test = (metrics["selection"] or metrics["models"][selected])["test"]
         folds = zip(training.predictors, training.plans, strict=True) if is_better_than_chance(test) else ()
         found = suspects(task, training.population.records, [(each.only(selected), plan.test) for each, plan in folds])
-        for tables, table in zip(
-            self._tables.values(), (training.population.table(), tested.predictions, found), strict=True
-        ):
-            tables.append(table)
+        self._tables[task] = training.population.table(), tested.predictions, found
         leading = metrics["importance"]["permutation"]["models"][selected] if metrics["importance"] else []
         self.lines[task] = {
             "name": metrics["cohort"]["outcome"],
@@ -90,8 +87,9 @@ class TaskResults:
         self, folder: Path, study: Study, where: str, comparison: dict[str, Any] | None = None, **more_keys: Any
     ) -> dict[str, Any]:
         """Returns the content of `metrics.json`. Without a `comparison`, the tasks' own models are compared."""
+        self.lines = {task: self.lines[task] for task in self.folders if task in self.lines}
         if not self.lines:
-            largest = max(self._skipped, key=lambda task: min(task["cases"], task["controls"]))
+            largest = max(self._skipped.values(), key=lambda task: min(task["cases"], task["controls"]))
             raise AdversoError(
                 f"{where}: no task has {study.fewest_cases} cases and as many controls. The nearest, "
                 f"{largest['task']}, has {largest['cases']} and {largest['controls']}. See every task's counts with "
@@ -104,14 +102,18 @@ class TaskResults:
             "study": study.filled_in() | more_keys,
             "data": self._store.summary(),
             "tasks": self.lines,
-            "skipped": self._skipped,
+            "skipped": [self._skipped[task] for task in self.folders if task in self._skipped],
             "comparison": comparison or self._compare_models(study),
         }
         metrics["conclusion"] = task_conclusion(metrics)
-        tables = {
-            name: (ranked if name == SUSPECTS_FILE else pa.concat_tables)(own) for name, own in self._tables.items()
-        }
-        write_tables({folder / name: table for name, table in tables.items()})
+        rows, predictions, found = zip(*(self._tables[task] for task in self.lines), strict=True)
+        write_tables(
+            {
+                folder / COHORT_FILE: pa.concat_tables(rows),
+                folder / "predictions.parquet": pa.concat_tables(predictions),
+                folder / SUSPECTS_FILE: ranked(found),
+            }
+        )
         study.save(folder / STUDY_FILE, **more_keys)
         write_json(folder / "metrics.json", metrics)
         write_task_report(metrics, folder / REPORT_FILE)

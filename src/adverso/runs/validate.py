@@ -1,6 +1,7 @@
 """The command `validate`: a run's models at another site or in later years, as they are or adapted."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import date
 from pathlib import Path
@@ -23,7 +24,7 @@ from adverso.runs.question import Question
 from adverso.runs.results import held_out_predictions, measures, selected_test_rows
 from adverso.runs.shared import Shared
 from adverso.runs.sites import common_diagnoses, side_by_side, site_profile, unseen_codes
-from adverso.runs.tasks import TaskResults
+from adverso.runs.tasks import TaskResults, task_runs
 from adverso.runs.tested import Tested
 from adverso.runs.training import Adaptation, Training
 from adverso.runs.vocabulary import RunVocabulary
@@ -103,9 +104,10 @@ def _validate_tasks(
     results = TaskResults(opened, saved)
     for task, each in saved.items():
         population, inside = _population(each, opened, options, Shared(draft.work)), results.folders[task]
-        try:
-            results.add(task, *_validate(each, population, options, draft.result / inside, out / inside))
-        except TooFewError:
+        if population.has_enough:
+            with suppress(TooFewError):  # as where the model has seen them all
+                results.add(task, *_validate(each, population, options, draft.result / inside, out / inside))
+        if task not in results.lines:
             results.skip(task, population)
     first, *_ = studies = [each.study for each in saved.values()]
     events = [event for study in studies for event in getattr(study, "events", ())]

@@ -11,6 +11,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv
 
+from adverso.cohorts.detect.settings import DRUG_CAUSED
+
 # The code of each reaction, and the ATC class that causes it here. Model-written, and no clinical evidence.
 REACTIONS = {"L27.0": "J01CA", "G62.0": "L01CD", "I95.2": "C02CA", "G44.4": "N02CC"}
 
@@ -46,9 +48,17 @@ class _Concepts:
 
 
 def write_miscoded(
-    folder: Path, sizes: Mapping[str, int], seed: int, classes: Mapping[str, str] = REACTIONS, codes: int = 300
+    folder: Path,
+    sizes: Mapping[str, int],
+    seed: int,
+    classes: Mapping[str, str] = REACTIONS,
+    codes: int = 300,
+    events: float = 1,
 ) -> pa.Table:
-    """OMOP files with `sizes` patients for each ICD-10 code, among so many other `codes` a domain. Returns the truth."""
+    """OMOP files with `sizes` patients for each ICD-10 code, among so many `codes` a domain. Returns the truth.
+
+    `events` multiplies the length of a record.
+    """
     rng, concepts = np.random.default_rng(seed), _Concepts()
     task = np.repeat(np.arange(len(sizes)), list(sizes.values()))
     count = len(task)
@@ -58,7 +68,7 @@ def write_miscoded(
     miscoded = caused & (rng.random(count) < _MISCODED)
 
     reactions = np.array([concepts.diagnosis(code, f"Drug-induced disorder {code}") for code in sizes])
-    plain = np.array([[concepts.diagnosis(f"{code[:3]}.{last}9") for last in "89"] for code in sizes])
+    plain = np.array([list(map(concepts.diagnosis, _plain_siblings(code))) for code in sizes])
     products = np.array([[concepts.product(classes[code], n + 1) for n in range(_PRODUCTS_A_CLASS)] for code in sizes])
     others = _everyday_concepts(concepts, codes, rng)
     coded = np.where(caused & ~miscoded, reactions[task], plain[task, rng.integers(2, size=count)])
@@ -79,7 +89,7 @@ def write_miscoded(
         ),
     }
     for domain, own in planted.items():
-        patient = np.repeat(everyone, rng.poisson(_EVENTS[domain], count))
+        patient = np.repeat(everyone, rng.poisson(events * _EVENTS[domain], count))
         shares = 1 / np.arange(5, 5 + len(others[domain]))
         drawn = rng.choice(others[domain], len(patient), p=shares / shares.sum())
         usual = (patient, drawn, day[patient] + rng.integers(-700, 60, len(patient)), rng.normal(size=len(patient)))
@@ -95,6 +105,11 @@ def write_miscoded(
         csv.write_csv(table, folder / f"{name}.csv")
     tasks = pa.array([f"ICD10/{code}" for code in sizes]).take(task)
     return pa.table({"task": tasks, "subject_id": everyone + 1, "drug_caused": caused, "miscoded": miscoded})
+
+
+def _plain_siblings(code: str) -> list[str]:
+    siblings = (f"{code[:3]}.{last}" for last in "98531")
+    return [sibling for sibling in siblings if f"ICD10/{sibling}" not in DRUG_CAUSED][:2]
 
 
 def _everyday_concepts(concepts: _Concepts, codes: int, rng: np.random.Generator) -> dict[str, np.ndarray]:

@@ -24,8 +24,8 @@ with coded as (
     where $same_visit and domain = 'visit' and subject_id in (select subject_id from firsts) group by all
 ), indexed as (
     select subject_id, label::tinyint as label, if(source_code like 'ICD%/%', source_code, code) as coded_as,
-           case when not $same_visit then start_of_day(time)
-                else greatest(known_from(start_of_day(time)), nullif(known_at, never()), visit_end) end as prediction_time
+           if($same_visit, greatest(known_from(start_of_day(time)), nullif(known_at, never()), visit_end),
+              start_of_day(time)) as prediction_time
     from firsts left join ends using (subject_id, visit_id)
 )
 select subject_id, prediction_time, []::text[] as ordered_codes, split, label, coded_as, 1.0::double as weight,

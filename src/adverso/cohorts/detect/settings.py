@@ -62,7 +62,7 @@ class Event(Settings):
 
 class DetectSettings(Settings):
     events: Annotated[tuple[Event, ...], BeforeValidator(as_list), Field(min_length=1, max_length=500)] = Field(
-        default=STANDARD_EVENTS,  # type: ignore[assignment]
+        default=STANDARD_EVENTS,
         validate_default=True,
     )
     against: ConceptSet | None = None  # for each event that names none
