@@ -1,4 +1,4 @@
-"""Kind `detect` on 27 tasks of the published sizes: the default study, and the selection experiment beside scikit-learn.
+"""Detection on 27 tasks of the published sizes: the default study, and the selection experiment beside scikit-learn.
 
 python benchmarks/detect.py default
 python benchmarks/detect.py selection [--every 3] [--folds 10] [--repeats 1]

@@ -41,7 +41,7 @@ def test_the_numbers_of_exhaustive_sets_and_holm_beyond_nine():
 def test_information_gain_has_the_known_answers(shared_data):
     assert gain(np.array([[2, 3], [4, 0], [3, 2]])) == pytest.approx(0.246750, abs=5e-7)
     table = pyarrow.csv.read_csv(shared_data / "stats/asah.csv")
-    labels, grades = np.isin(table["outcome"], ["Poor", 1]), table["wfns"].to_numpy()
+    labels, grades = table["poor_outcome"].to_numpy() == 1, table["wfns"].to_numpy()
     groups = np.array([[labels[grades == grade].sum(), (~labels[grades == grade]).sum()] for grade in range(1, 6)])
     assert gain(groups) == pytest.approx(0.270524, abs=5e-7)
     column = sparse.csr_array(table["s100b"].to_numpy()[:, None])

@@ -110,8 +110,11 @@ def _skipped(results: Results) -> Table:
     rows: list[Row] = [
         [_named(each["task"], each["name"]), count(each["cases"]), count(each["controls"])]
         for each in results["skipped"]
+        if each["cases"] or each["controls"]
     ]
     note = f"A task needs {results['study']['min_cases']} cases, and as many controls. {NOTE}"
+    if absent := [each["task"] for each in results["skipped"] if not each["cases"] and not each["controls"]]:
+        rows.append([", ".join(absent), "0", "0"])
     return Table("skipped", "Skipped tasks", ["Task", "Cases", "Controls"], rows, note)
 
 
