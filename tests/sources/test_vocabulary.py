@@ -31,7 +31,8 @@ ATHENA = {
 2|11|Mapped from|
 12|2|Maps to|
 12|3|Maps to|
-13|5|Maps to|
+13|5|MAPS\u00a0TO |
+13|1|Maps to value|
 """,
     "CONCEPT_ANCESTOR": "ancestor_concept_id|descendant_concept_id|min_levels_of_separation\n1|2|1\n2|2|0\n",
 }

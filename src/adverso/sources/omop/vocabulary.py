@@ -151,12 +151,13 @@ def _concepts(cells: Cells) -> str:
 
 def _maps_to(cells: Cells) -> str:
     source, target = cells.integer("concept_id_1"), cells.integer("concept_id_2")
+    relationship = f"{cells.raw('relationship_id')}::varchar"
     return f"""select source_id, target_id, position,
         case when not maps then 'not a Maps to'
              when source_id is null or target_id is null or maps is null then {_unreadable("maps is null")}
              when id is null then 'no event has the concept'
              when not valid or target_id = 0 then 'not a valid mapping' end as problem
-        from (select lower(trim({cells.raw("relationship_id")}::varchar)) = 'maps to' as maps,
+        from (select regexp_full_match({relationship}, '(?i)[^a-z]*maps[^a-z]+to[^a-z]*') as maps,
                      case when maps then {source} end as source_id, case when maps then {target} end as target_id,
                      {_is_valid(cells)} as valid, position from batch)
         left join sought_ids on id = source_id"""
