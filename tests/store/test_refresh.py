@@ -1,3 +1,4 @@
+import json
 import subprocess
 import sys
 import tempfile
@@ -130,6 +131,26 @@ def test_a_patient_whom_only_the_store_lists_keeps_their_new_records_and_their_p
     ]
     assert events(patient, "known_at::date", "billed") == [(day(9).date(),)]
     assert sorted(store.with_own_ids(store.periods)["subject_id"].to_pylist()) == ["2", "A-1"]
+
+
+def test_exports_of_other_formats_need_not_list_the_stores_patients(tmp_path):
+    store = Export().patient(1, observed=()).drug(GEL, 0).store(tmp_path)
+    coded = {"coding": [{"system": "http://hl7.org/fhir/sid/icd-10-cm", "code": "K92.2"}]}
+    bleed = {"resourceType": "Condition", "id": "c", "subject": {"reference": "Patient/1"}, "code": coded}
+    exports = {
+        "fhir/Condition.ndjson": json.dumps(bleed | {"onsetDateTime": "2020-03-05"}),
+        "plain/events.csv": "subject_id,code,time,domain\n1,ICD10/K922,2020-03-05,condition\n1,ATC/N02BE01,2020-03-06,drug",
+    }
+    for name, text in exports.items():
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).write_text(text)
+        adverso.ingest((tmp_path / name).parent, store.path, vocabulary=tmp_path / "omop", refresh=True)
+    assert events(Store(store.path), "time, code") == [
+        (day(0), code(GEL)),
+        (day(4), "ICD10/K92.2"),
+        (day(5), "ATC/N02BE01"),
+    ]
+    assert Store(store.path).subjects["sex"].to_pylist() == ["female"]
 
 
 def test_the_later_export_says_when_a_period_ends(tmp_path):

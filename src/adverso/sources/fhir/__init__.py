@@ -20,6 +20,7 @@ from adverso.sources.files import names
 from adverso.sources.files.streams import estimated_bytes
 from adverso.sources.job import Job
 from adverso.sources.notes import EVENTS_A_NOTE
+from adverso.store.earlier_people import has_earlier_people
 from adverso.store.writer import Records, StoreWriter
 
 _MEGABYTE = 10**6
@@ -37,6 +38,8 @@ def read(job: Job) -> tuple[StoreWriter, Records]:
     export = Export(job.source, job.reading)
     with closing(Conversion(job.reading.timezone, job.draft.work / "fhir")) as conversion:
         database = conversion.database
+        if has_earlier_people(job.database):
+            conversion.expect(job.database.table("earlier_people").to_arrow_table())
         try:
             conversion.gather(_with_progress(export))
         except TooMuchError as error:
@@ -44,8 +47,8 @@ def read(job: Job) -> tuple[StoreWriter, Records]:
             raise AdversoError(f"{file}, line {line:,}: it has {error.args[1]}. Export it as NDJSON.") from None
         except duckdb.OutOfMemoryException:
             raise AdversoError(
-                f"{job.source}: a Bundle is too large to take apart in memory, or the disk is full. Export the "
-                "resources as NDJSON or as smaller Bundles, and check the free space."
+                f"{job.source}: the import ran out of memory or of disk space. Check the free space beside the store, "
+                "and export large Bundles as NDJSON."
             ) from None
         require_patients(database, export, job)
         [(size,)] = database.sql(

@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,9 +18,9 @@ from adverso.store import times
 from adverso.store.codes import route_name
 from adverso.store.database import connect
 
-_MEMORY = "800MB"  # past this the gathered tables spill to disk
+_MEMORY = "700MB"  # past this the gathered tables spill to disk
 _THREADS = min(os.cpu_count() or 1, 4)
-_GATHERED_BYTES, _BYTES_AT_ONCE = 40 * 10**6, 150 * 10**6
+_GATHERED_BYTES, _BYTES_AT_ONCE = 40 * 10**6, 120 * 10**6
 _RESOURCES_AT_ONCE, _NOTE_BYTES_AT_ONCE = 400_000, 2**28
 
 _Result = TypeVar("_Result")
@@ -81,11 +82,15 @@ class Conversion:
     def close(self) -> None:
         self.database.close()
 
+    def expect(self, people: pa.Table) -> None:
+        """Before `gather`: the `source_id`s of patients whom resources may refer to, though no Patient is given."""
+        self.database.register("expected", people).execute("insert into stored_patients select source_id from expected")
+
     def gather(self, batches: Iterable[pa.Table]) -> None:
         """Take tables of `document`, a rising number, and `data`, the JSON bytes of a resource or a Bundle."""
 
         def unpacked(documents: pa.Table) -> pa.Table:
-            with self.database.cursor() as database:
+            with parser.cursor() as database:
                 return unpack(database, documents)
 
         def gathered(rows: pa.Table) -> tuple[int, int, int]:
@@ -93,7 +98,8 @@ class Conversion:
                 gather.gather(database, rows)
             return pc.max(rows["position"]).as_py(), len(rows), rows.nbytes
 
-        with ThreadPoolExecutor(_THREADS) as pool:
+        # Parsing a large Bundle takes eight times its size and can't spill, so it stays outside the memory limit.
+        with closing(connect()) as parser, ThreadPoolExecutor(_THREADS) as pool:
             self._spans = list(_in_order(pool, gathered, _joined(_in_order(pool, unpacked, batches))))
         for statements in (codes.CODES, targets.PEOPLE, targets.ENCOUNTERS, targets.ITEM_CODES, targets.DOCUMENTS):
             self.database.execute(statements)

@@ -26,6 +26,7 @@ create table details (
     ethnicity varchar, synthetic boolean, birth timestamp, death timestamp);
 create table given_concepts (key ubigint, domain varchar, concept {_CONCEPT});
 create table names (key ubigint, position bigint, rank int);
+create table stored_patients (source_id varchar);
 create table links (position bigint, type varchar, key ubigint, concept ubigint);
 create table texts (position bigint, digest ubigint, text varchar, problem varchar);
 create table unread (type varchar, problem varchar, position bigint, count bigint);

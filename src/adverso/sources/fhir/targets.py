@@ -45,6 +45,11 @@ select position, id as source_id, sex, race, ethnicity, synthetic, if(is_bad_tim
        death as given_death
 from details join resources using (position) anti join superseded using (position)
 where type = 'Patient' and not contained and id is not null;
+-- An export of recent changes leaves out the Patients that have not changed.
+insert into patients by name
+select -row_number() over (order by source_id) as position, source_id
+from stored_patients anti join patients using (source_id);
+insert into names select hash('Patient/' || source_id), position, 1 from patients where position < 0;
 create view patient_names as from standing_names semi join patients using (position);
 create table merges as
 with links_to as (

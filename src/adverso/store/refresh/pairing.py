@@ -20,11 +20,11 @@ EVENTS = (
     Likeness("time, kind, value, dose, visit_id, end_time, known_at, end_known_at"),
     Likeness("time, kind, value, dose"),  # the end or the visit has changed
     # With another vocabulary, the same record has another source code, unit or route, or else another code.
-    Likeness(f"time, origin, billed, code, {_RESULT}"),
-    Likeness(f"time, origin, billed, coalesce(source_code, code), {_RESULT}"),
+    Likeness(f"time, origin, code, {_RESULT}"),  # or has since become a discharge diagnosis
+    Likeness(f"time, origin, coalesce(source_code, code), {_RESULT}"),
     Likeness("time::date, domain, visit_id", "domain = 'visit' and visit_id is not null"),  # say, admitted since
     Likeness(  # a result that was pending, or an answer that had no name
-        "time, origin, billed, code, dose",
+        "time, origin, code, dose",
         "value is null and coalesce(text_value like 'OMOP/%', domain = 'measurement')",
     ),
 )
