@@ -108,6 +108,10 @@ GOOD = lines(bundle(patient(), *map(lab, range(40))))
         ({"a.json": GOOD, "b.ndjson": b"<html>SECRET: 502</html>"}, "b.ndjson, line or entry 1: unreadable JSON"),
         ({"a.json": GOOD, "b.ndjson.gz": gzip.compress(GOOD)[:-30]}, "b.ndjson.gz: the file is cut short"),
         ({"a.ndjson": lines(patient(), lab(1), lab(2) | {"resourceType": "OBSERVATION"})}, "3: no valid resourceType"),
+        (
+            {"a.json": lines(patient(), bundle() | {"entry": {"resource": lab(1)}})},
+            "resourceType., first at row 2 of a.json",
+        ),
         ({"a.ndjson": lines(lab(1))}, "there is no Patient"),
         ({"a.ndjson": lines(patient("b"), lab(1))}, "no resource refers to one of its Patients"),
         ({"a.ndjson": lines(patient(), lab(1), patient(gender="male"))}, "entry 1 and .* entry 3: two Patients"),

@@ -30,22 +30,21 @@ from (select *, try({_TYPE}) as stated
       from (select document << {DOCUMENT_SHIFT} as position, {{json}} as json from batch))
 """
 
+# An `entry` that is no list stands as one entry of no type, so that it reaches the ledger.
+_OPENED = """
+select position, hash(position, $depth) as scope, coalesce(
+    case when type = 'Bundle'
+         then json_transform(json, '{"entry": [{"fullUrl": "VARCHAR", "resource": "VARCHAR"}]}').entry
+         else list_transform(json_transform(json, '["VARCHAR"]'),
+                             lambda each: struct_pack(fullUrl := null::varchar, resource := each)) end,
+    case when json_type(json, '$.entry') <> 'NULL' then [{fullUrl: null, resource: '?'}] end) as entries
+from batch
+"""
 _ENTRIES = f"""
-with opened as (
-    select position, hash(position, $depth) as scope,
-           case when type = 'Bundle'
-                then json_transform(json, '{{"entry": [{{"fullUrl": "VARCHAR", "resource": "VARCHAR"}}]}}').entry
-                else list_transform(json_transform(json, '["VARCHAR"]'),
-                                    lambda each: struct_pack(fullUrl := null::varchar, resource := each)) end
-                                        as entries,
-           entries is null and json_exists(json, '$.entry[0]') is false and json_type(json, '$.entry') = 'OBJECT' as odd
-    from batch
-),
-listed as (select position, scope, if(odd, [{{fullUrl: null, resource: '?'}}], entries) as entries from opened)
-select position, scope, entry.fullUrl as url, entry.resource as json, try({_TYPE}) as type,
+select position, scope, url, json, type,
        case when json is null then '{reasons.NO_RESOURCE}' when type is null then '{reasons.NO_TYPE}' end as problem,
        place
-from (select position, scope, unnest(entries) as entry, generate_subscripts(entries, 1) as place from listed)
+from (select *, try({_TYPE}) as type from batch)
 """
 
 _RENUMBERED = f"""
@@ -88,8 +87,8 @@ def unpack(database: duckdb.DuckDBPyConnection, documents: pa.Table) -> pa.Table
             break
         if depth == MOST_NESTING:
             _refuse(rows.filter(holds), f"Bundles within Bundles, over {MOST_NESTING} deep")
-        entries = database.register("batch", rows.filter(holds)).sql(_ENTRIES, params={"depth": depth})
-        rows = pa.concat_tables([rows.filter(pc.invert(holds)), entries.to_arrow_table()], promote_options="default")
+        entries = _entries(database, rows.filter(holds), depth)
+        rows = pa.concat_tables([rows.filter(pc.invert(holds)), entries], promote_options="default")
         order = rows.select(["position", "scope", "place"]).append_column("row", pa.array(np.arange(len(rows))))
         numbers = database.register("batch", order).sql(_RENUMBERED).to_arrow_table()
         _refuse(order.filter(pc.greater(numbers["entry"], _MOST_ENTRIES)), f"over {_MOST_ENTRIES:,} entries")
@@ -97,6 +96,15 @@ def unpack(database: duckdb.DuckDBPyConnection, documents: pa.Table) -> pa.Table
     contained = database.register("batch", rows).sql(_CONTAINED).to_arrow_table()
     _refuse(contained.filter(pc.field("place") > _MOST_CONTAINED), f"over {_MOST_CONTAINED:,} contained resources")
     return pa.concat_tables([rows, contained.drop_columns("place")])
+
+
+def _entries(database: duckdb.DuckDBPyConnection, bundles: pa.Table, depth: int) -> pa.Table:
+    opened = database.register("batch", bundles).sql(_OPENED, params={"depth": depth}).to_arrow_table()
+    lists = opened["entries"].combine_chunks()  # DuckDB's unnest would hold several copies of a large Bundle
+    owners, entries = opened.drop_columns("entries").take(pc.list_parent_indices(lists)), lists.flatten()
+    columns = {"url": entries.field("fullUrl"), "json": entries.field("resource"), "place": np.arange(len(entries))}
+    rows = pa.table({"position": owners["position"], "scope": owners["scope"], **columns})
+    return database.register("batch", rows).sql(_ENTRIES).to_arrow_table()
 
 
 def _refuse(rows: pa.Table, what: str) -> None:
