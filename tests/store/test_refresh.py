@@ -139,7 +139,8 @@ def test_exports_of_other_formats_need_not_list_the_stores_patients(tmp_path):
     bleed = {"resourceType": "Condition", "id": "c", "subject": {"reference": "Patient/1"}, "code": coded}
     exports = {
         "fhir/Condition.ndjson": json.dumps(bleed | {"onsetDateTime": "2020-03-05"}),
-        "plain/events.csv": "subject_id,code,time,domain\n1,ICD10/K922,2020-03-05,condition\n1,ATC/N02BE01,2020-03-06,drug",
+        "plain/events.csv": "subject_id,code,time,domain\n1,ICD10/K922,2020-03-05,condition\n"
+        "1,ATC/N02BE01,2020-03-06,drug",
     }
     for name, text in exports.items():
         (tmp_path / name).parent.mkdir()
