@@ -38,7 +38,7 @@ def hospital(folder):
     patients = {code: round(sizes[code[:3]] / sum(other[:3] == code[:3] for other in codes)) for code in codes}
     classes = {code: f"L{number + 1:02}XX" for number, code in enumerate(codes)}
     (folder / "omop").mkdir()
-    write_miscoded(folder / "omop", patients, 0, classes, codes=5000, events=4)
+    write_miscoded(folder / "omop", patients, 0, classes, codes=3000, events=2.5)
     adverso.ingest(folder / "omop", folder / "store")
 
 

@@ -43,11 +43,12 @@ class CountFeatures:
 
     def __init__(self, settings: FeatureSettings | None = None) -> None:
         self.settings = settings or FeatureSettings()
+        self._roll_up: _RollUp | None = None
 
     def fit(self, tallies: Tallies) -> Self:
         patients = np.unique(tallies.subject_ids, return_inverse=True)[1]
         fewest = max(MIN_PATIENTS, _MIN_SHARE_OF_PATIENTS * (patients.max() + 1))
-        self.ancestors, self.features = {}, []
+        self.ancestors, self.features, self._roll_up = {}, [], None
         distinct: set[bytes] = set()
         for measure, keys, matrix in self._candidates(tallies):
             columns = matrix.tocsc()
@@ -64,12 +65,12 @@ class CountFeatures:
         return self
 
     def transform(self, tallies: Tallies) -> sparse.csr_array:
-        parts = [sparse.csr_array((len(tallies), 0), dtype=np.float32)]
+        parts, rolled_up = [sparse.csr_array((len(tallies), 0), dtype=np.float32)], self._rolled_up(tallies)
         for measure, group in groupby(self.features, lambda feature: feature.measure):
             features = list(group)
             keys = [feature.key for feature in features]
             if measure.name in OF_CODES:
-                parts.append(self._of_codes(tallies, measure, keys))
+                parts.append(rolled_up.of(tallies, measure, keys))
             else:
                 parts.append(_scaled(tallies.people if measure.name == "person" else tallies.labs, measure, features))
         matrix = sparse.hstack(parts, format="csr", dtype=np.float32)
@@ -130,8 +131,15 @@ class CountFeatures:
                 own = [key for key in own if level_of(key.code) in settings.levels]
             for measure in self._code_measures(tallies, data) if data in settings.data else ():
                 groups.setdefault(measure, []).extend(own)
+        rolled_up = _RollUp(tallies, keys, self)
         for measure, own in groups.items():
-            yield measure, own, self._of_codes(tallies, measure, own)
+            yield measure, own, rolled_up.of(tallies, measure, own)
+
+    def _rolled_up(self, tallies: Tallies) -> "_RollUp":
+        """Kept for the next rows of the same tallies, as folds and shuffles bring many."""
+        if not self._roll_up or self._roll_up.tallied is not tallies.codes.keys:
+            self._roll_up = _RollUp(tallies, [feature.key for feature in self.features], self)
+        return self._roll_up
 
     def _code_measures(self, tallies: Tallies, data: str) -> list[Measure]:
         windows = [measure.days for measure in tallies.codes.measures if measure.name == "count"]
@@ -143,24 +151,6 @@ class CountFeatures:
             return [Measure("ordered"), *(Measure("count", days) for days in windows)]
         return [Measure("ordered"), *(Measure("seen", days) for days in windows), Measure("repeats")]
 
-    def _of_codes(self, tallies: Tallies, measure: Measure, keys: list[Key]) -> sparse.csr_array:
-        counted = measure if measure.name == "ordered" else Measure("count", measure.days)
-        counts = tallies.codes.matrix(counted) @ self._roll_up(tallies, keys)
-        counts.data = {"repeats": np.log, "count": np.log1p}.get(measure.name, np.ones_like)(counts.data)
-        counts.eliminate_zeros()
-        return counts
-
-    def _roll_up(self, tallies: Tallies, keys: list[Key]) -> sparse.csr_array:
-        """Tallied codes by wanted codes: 1 where the first is the second, or descends from it."""
-        wanted = {key.code: place for place, key in enumerate(keys)}
-        covering = [
-            {wanted[above] for above in self.lineage(key.code, tallies.ancestors) if above in wanted}
-            for key in tallies.codes.keys
-        ]
-        columns = np.fromiter((place for places in covering for place in places), np.int32)
-        starts = np.cumsum([0, *map(len, covering)], dtype=np.int32)
-        return sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(covering), len(keys)))
-
     def lineage(self, code: str, ancestors: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
         return (code, *(ancestors.get(code) or ()), *self.ancestors.get(code, ()))
 
@@ -171,6 +161,28 @@ class CountFeatures:
         common = sorted(tallies.codes.keys[place].code for place in np.flatnonzero(is_common))
         kept = {code: sorted(used.intersection(tallies.ancestors.get(code) or ())) for code in common}
         self.ancestors = {code: above for code, above in kept.items() if above}
+
+
+class _RollUp:
+    """Tallied codes by wanted codes: 1 where the first is the second, or descends from it."""
+
+    def __init__(self, tallies: Tallies, wanted: list[Key], features: CountFeatures) -> None:
+        self.tallied, self._places = (
+            tallies.codes.keys,
+            {code: n for n, code in enumerate({key.code for key in wanted})},
+        )
+        lineages = (features.lineage(key.code, tallies.ancestors) for key in self.tallied)
+        covering = [{self._places[above] for above in lineage if above in self._places} for lineage in lineages]
+        columns = np.fromiter((place for places in covering for place in places), np.int32)
+        starts, shape = np.cumsum([0, *map(len, covering)], dtype=np.int32), (len(covering), len(self._places))
+        self._matrix = sparse.csr_array((np.ones(len(columns), np.float32), columns, starts), shape=shape)
+
+    def of(self, tallies: Tallies, measure: Measure, keys: list[Key]) -> sparse.csr_array:
+        counted = measure if measure.name == "ordered" else Measure("count", measure.days)
+        counts = tallies.codes.matrix(counted) @ self._matrix[:, [self._places[key.code] for key in keys]]
+        counts.data = {"repeats": np.log, "count": np.log1p}.get(measure.name, np.ones_like)(counts.data)
+        counts.eliminate_zeros()
+        return counts
 
 
 def _most_specific_first(tallies: Tallies) -> list[Key]:

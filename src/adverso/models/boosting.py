@@ -1,6 +1,5 @@
 """Gradient-boosted trees, with their size and number chosen on validation data."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -11,8 +10,9 @@ from scipy import sparse
 from adverso.evaluation.information import best_split_gains
 from adverso.models.contract import Examples
 from adverso.models.selection import by_gain
+from adverso.outputs import read_json, write_json
 
-_FILE = "boosting.txt"
+_FILE, _COLUMNS_FILE = "boosting.txt", "boosting.json"
 _LEAVES = (3, 8, 24, 64)
 _SHARE_OF_COLUMNS, _LEAST_COLUMNS = 0.2, 12  # that one tree may use
 _COLUMNS_ALWAYS_KEPT = 500
@@ -28,26 +28,27 @@ _PARAMETERS = {
     "bagging_freq": 1,
     "max_bin": 63,
     "deterministic": True,
-    "force_row_wise": True,
+    "force_col_wise": True,
     "verbosity": -1,
 }
 
 
 class BoostingModel:
     booster: lightgbm.Booster
+    columns: np.ndarray  # those that it reads
 
     def __init__(self, seed: int = 0) -> None:
         self.seed = seed
 
     def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
         """Grow larger trees for as long as that lowers the validation loss."""
-        train, width = (train, train.inputs.shape[1]) if start else _screened(train)
-        share = np.clip(_LEAST_COLUMNS / max(width, 1), _SHARE_OF_COLUMNS, 1)
+        self.columns = start.columns if start else _screened(train)
+        share = np.clip(_LEAST_COLUMNS / max(len(self.columns), 1), _SHARE_OF_COLUMNS, 1)
         parameters = {**_PARAMETERS, "feature_fraction": share, "seed": self.seed}
         learned = lightgbm.Dataset(
-            _matrix(train.inputs), train.labels, weight=train.weights, params=parameters, free_raw_data=not start
+            self._matrix(train.inputs), train.labels, weight=train.weights, params=parameters, free_raw_data=not start
         )
-        judged = learned.create_valid(_matrix(validation.inputs), validation.labels, weight=validation.weights)
+        judged = learned.create_valid(self._matrix(validation.inputs), validation.labels, weight=validation.weights)
         lowest = np.inf
         for leaves in _LEAVES:
             booster = lightgbm.train(
@@ -65,34 +66,34 @@ class BoostingModel:
         return self
 
     def predict(self, inputs: sparse.csr_array) -> np.ndarray:
-        return np.asarray(self.booster.predict(_matrix(inputs)), np.float32)
+        return np.asarray(self.booster.predict(self._matrix(inputs)), np.float32)
 
     def contributions(self, inputs: sparse.csr_array) -> np.ndarray:
         """Each column's exact Shapley value in each row's log odds, and last the mean log odds in training."""
-        shares = np.asarray(self.booster.predict(_matrix(inputs).toarray(), pred_contrib=True))
-        return shares[:, -1 - inputs.shape[1] :]
+        own = np.asarray(self.booster.predict(self._matrix(inputs).toarray(), pred_contrib=True))
+        shares = np.zeros((inputs.shape[0], inputs.shape[1] + 1))
+        shares[:, np.append(self.columns, -1)] = own[:, -1 - len(self.columns) :]
+        return shares
+
+    def _matrix(self, inputs: sparse.csr_array) -> sparse.csr_matrix:
+        """LightGBM takes SciPy's matrix class, and at least one column."""
+        return sparse.csr_matrix(inputs[:, self.columns] if len(self.columns) else (inputs.shape[0], 1), dtype="f4")
 
     def save(self, folder: Path) -> None:
         (folder / _FILE).write_text(self.booster.model_to_string(), encoding="utf-8", newline="\n")
+        write_json(folder / _COLUMNS_FILE, self.columns.tolist())
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         model = cls()
         model.booster = lightgbm.Booster(model_str=(folder / _FILE).read_text(encoding="utf-8"))
+        model.columns = np.array(read_json(folder / _COLUMNS_FILE), np.int64)
         return model
 
 
-def _screened(train: Examples) -> tuple[Examples, int]:
-    """Every tree's cost grows with the columns, and few rows can't support many. The least informative are emptied."""
+def _screened(train: Examples) -> np.ndarray:
+    """Every tree's cost grows with the columns, and few rows can't support many, so only the most informative stay."""
     most = max(_COLUMNS_ALWAYS_KEPT, len(train.labels) // 4)
     if train.inputs.shape[1] <= most:
-        return train, train.inputs.shape[1]
-    inputs, ranked = train.inputs.copy(), by_gain(best_split_gains(train.inputs, train.labels, train.weights))
-    inputs.data[np.isin(inputs.indices, ranked[most:])] = 0
-    inputs.eliminate_zeros()
-    return replace(train, inputs=inputs), most
-
-
-def _matrix(inputs: sparse.csr_array) -> sparse.csr_matrix:
-    """LightGBM takes SciPy's matrix class, and at least one column."""
-    return sparse.csr_matrix(inputs if inputs.shape[1] else (inputs.shape[0], 1), dtype=np.float32)
+        return np.arange(train.inputs.shape[1])
+    return np.sort(by_gain(best_split_gains(train.inputs, train.labels, train.weights))[:most])

@@ -59,6 +59,8 @@ def run_tasks(variations: list[Variation], store: Store, draft: Draft, out: Path
             enough = {name: each for name, each in populations.items() if each.has_enough}
             scores[task] = repeated_scores(enough, comparison.folds, comparison.repeats)
 
+    for name in first.study.models:
+        MODELS[name].model_class()  # a library's threads can be limited only once it is loaded
     # A network's chance comes from one generator for the whole process, so its tasks take turns.
     _side_by_side(run_task, _largest_first(tasks, store), together="trajectory" not in first.study.models)
     scores = {task: scores[task] for task in tasks if task in scores}
@@ -88,7 +90,8 @@ def _side_by_side(work: Callable[[str], None], tasks: list[str], together: bool)
             work(task)
 
     pool = ThreadPoolExecutor(workers)
-    with warnings.catch_warnings():  # each thread restores the filters that it found, so all must find this one
+    # Each thread restores the warning filters that it found, so all must find this one.
+    with warnings.catch_warnings(), threadpool_limits(max(1, joblib.cpu_count() // workers), "blas"):
         warnings.simplefilter("ignore", ConvergenceWarning)
         try:
             list(pool.map(within_its_share, tasks))
