@@ -11,6 +11,7 @@ import yaml
 import adverso
 from adverso.errors import AdversoError
 from adverso.features.counts import CountFeatures
+from adverso.runs.comparison import compare_tasks
 from adverso.runs.population import Population
 from adverso.runs.question import Question
 from adverso.runs.variations import load_study
@@ -94,6 +95,56 @@ def test_no_feature_comes_from_the_label_its_siblings_its_ancestors_or_its_day(w
         assert not [code for code in codes if code.startswith("ICD10/L27") or "ICD10/L27.0".startswith(code)]
         assert "ICD10/L28" in codes
         assert ("ATC/R06AE07" in codes) == same_visit
+
+
+def test_siblings_stay_hidden_beside_another_comparison_set(ward):
+    cohort = population(ward, against={"codes": ["ICD10/L30"]})
+    assert not [code for code, _ in columns_of(cohort) if code.startswith(("ICD10/L27", "ICD10/L30"))]
+
+
+def test_a_code_billed_at_discharge_counts_from_the_start_of_its_visit(tmp_path):
+    events = [(1, "ICD10/L27.0", "", "", 1), (1, "ATC/R06AE07", "2020-06-02", "", 1), (1, "ATC/J01CA04", "2020-05-20")]
+    store = store_of(tmp_path, events, [(1, 1, "2020-06-01 08:00", "2020-06-04 12:00")])
+    assert [key.code for key in population(store).records.counts.codes.keys] == ["ATC/J01CA04"]
+    assert "ATC/R06AE07" in [key.code for key in population(store, same_visit=True).records.counts.codes.keys]
+
+
+def test_omop_source_values_match_by_their_spelling(tmp_path):
+    diagnoses = [(0, "T887"), (11, "t88.7XXA"), (0, "T881"), (12, "T88.1"), (12, "T886"), (0, "T814"), (0, "9952")]
+    rows = [f"{person},{concept},2020-01-05,{value}" for person, (concept, value) in enumerate(diagnoses)]
+    (tmp_path / "omop").mkdir()
+    (tmp_path / "omop/person.csv").write_text("person_id,year_of_birth\n" + "".join(f"{n},1950\n" for n in range(7)))
+    header = "person_id,condition_concept_id,condition_start_date,condition_source_value"
+    (tmp_path / "omop/condition_occurrence.csv").write_text("\n".join([header, *rows]))
+    adverso.ingest(tmp_path / "omop", tmp_path / "store")
+    store = Store(tmp_path / "store")
+    cohort = population(store, events=["T88.7"])
+    assert labels_of(cohort) == {0: 1, 1: 1, 2: 0, 3: 0}
+    assert {"T887", "T881", "OMOP/11", "OMOP/12"} <= cohort.question.hidden.codes
+    listed = [{"cases": {"codes": ["ICD10/T88.7", "ICD9/995.2"]}, "against": {"ids": [12]}}]
+    assert labels_of(population(store, events=listed)) == {0: 1, 1: 1, 3: 0, 6: 1}
+
+
+def test_a_patient_whom_two_tasks_suspect_counts_once(tmp_path):
+    events = [(f"P-{patient}", f"ICD10/L27.{'0189'[patient % 4]}", "2020-06-01") for patient in range(80)]
+    events += [(f"P-{patient}", "pill", "2020-05-01") for patient in range(80) if patient % 4 < 2 or patient in (2, 3)]
+    study = {"kind": "detect", "events": ["L27.0", "L27.1"], "models": ["naive_bayes"], "importance": False}
+    result = adverso.run(study | {"threshold": 0.5}, store_of(tmp_path, events).path, tmp_path / "run")
+    assert [line["suspected"] for line in result["tasks"].values()] == [2, 2]
+    assert result["suspected_patients"] == 2
+
+
+def test_a_group_of_features_that_a_task_lacks_has_no_share_of_what_it_keeps():
+    measured = [{"kept: codes": 1}, {"kept: codes": 0.5, "kept: labs": 0.5, "gain: labs": 0.2}]
+    scores = {str(task): {"": {"forest": {"auroc": 0.5, **own}}} for task, own in enumerate(measured)}
+    [method] = compare_tasks(scores, {"": {}})["methods"]
+    assert (method["kept: codes"], method["kept: labs"], method["gain: labs"]) == (0.75, 0.25, 0.2)
+
+
+def test_an_atc_map_that_matches_nothing_is_refused(ward, tmp_path):
+    (tmp_path / "atc.csv").write_text("code,atc\n140587,M01AH01\n")
+    with pytest.raises(AdversoError, match="none of its codes is in the store"):
+        adverso.run(RASH | {"atc_map": tmp_path / "atc.csv"}, ward.path, tmp_path / "run")
 
 
 def test_levels_views_and_data_choose_the_columns(ward):

@@ -48,7 +48,7 @@ def _findings(results: Results) -> list[Finding]:
             f"chance (AUROC {span}; 0.5 is chance and 1 is perfect)."
         ]
     suspected = [
-        f"In those tasks, {counted(sum(line['suspected'] for line in useful.values()), 'patient')} who were coded with "
+        f"In those tasks, {counted(results['suspected_patients'], 'patient')} who were coded with "
         "the plain disease look like the drug-caused cases. suspected.csv ranks them, with the reasons.",
         "A score is the chance of being coded as drug-caused, and not that of a drug being the cause. Only a review "
         "of the record can confirm a case.",

@@ -72,8 +72,12 @@ def compare_tasks(scores: Mapping[str, Scores], settings: Mapping[str, Mapping[s
 
 
 def _means(measured: Sequence[Mapping[str, float]]) -> dict[str, float]:
+    """A group that a fold lacks has no gain to average, but its share of the kept features is 0."""
     keys = dict.fromkeys(key for each in measured for key in each)
-    return {key: float(np.mean([each[key] for each in measured if key in each])) for key in keys}
+    return {
+        key: float(np.mean([each.get(key, 0) for each in measured if key in each or key.startswith("kept: ")]))
+        for key in keys
+    }
 
 
 class _Fold:

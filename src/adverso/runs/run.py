@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from adverso.errors import AdversoError
+from adverso.features.levels import read_atc_map
 from adverso.outputs import Draft, PathLike, read_manifest, whole_folder
 from adverso.progress import log
 from adverso.runs.experiment import compare_variations, variation_folder
@@ -80,6 +81,13 @@ def _test_all(variations: list[Variation], trainings: list[Training], out: Path)
 
 
 def _require_concepts(study: Study, store: Store, where: str) -> None:
+    if study.atc_map:
+        held = {*store.names, *store.codes["ancestors"].combine_chunks().flatten().unique().to_pylist()}
+        if held.isdisjoint(read_atc_map(study.atc_map)):
+            raise AdversoError(
+                f"{study.atc_map}: none of its codes is in the store. Write them as `adverso concepts STORE WORDS` "
+                "shows them, such as RxNorm/140587."
+            )
     for key, concepts in study.concept_sets().items():
         if concepts.resolve(store).codes.isdisjoint(store.names):
             listed = ", ".join(concepts.unused(store)[:10]) or "its concepts, once those excluded are taken away"

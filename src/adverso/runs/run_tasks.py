@@ -75,7 +75,8 @@ def _largest_first(tasks: Mapping[str, Study], store: Store) -> list[str]:
     """So that no core is left to finish a long task alone."""
 
     def size(task: str) -> int:
-        codes = [code for each in tasks[task].code_sets(store).values() for code in each.codes]
+        sets = tasks[task].code_sets(store)
+        codes = [code for role in ("cases", "controls") for code in sets[role].codes]
         return pc.sum(store.codes.filter(pc.field("code").isin(codes))["patients"], min_count=0).as_py()
 
     return sorted(tasks, key=size, reverse=True)

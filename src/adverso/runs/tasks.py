@@ -95,6 +95,8 @@ class TaskResults:
                 f"{largest['task']}, has {largest['cases']} and {largest['controls']}. See every task's counts with "
                 "`adverso cohort`, and the codes in use with `adverso concepts STORE WORDS`."
             )
+        rows, predictions, found = zip(*(self._tables[task] for task in self.lines), strict=True)
+        suspected = ranked(found)
         metrics = {
             "kind": study.kind,
             "version": __version__,
@@ -102,16 +104,16 @@ class TaskResults:
             "study": study.filled_in() | more_keys,
             "data": self._store.summary(),
             "tasks": self.lines,
+            "suspected_patients": len(suspected["subject_id"].unique()),  # tasks may share their controls
             "skipped": [self._skipped[task] for task in self.folders if task in self._skipped],
             "comparison": comparison or self._compare_models(study),
         }
         metrics["conclusion"] = task_conclusion(metrics)
-        rows, predictions, found = zip(*(self._tables[task] for task in self.lines), strict=True)
         write_tables(
             {
                 folder / COHORT_FILE: pa.concat_tables(rows),
                 folder / "predictions.parquet": pa.concat_tables(predictions),
-                folder / SUSPECTS_FILE: ranked(found),
+                folder / SUSPECTS_FILE: suspected,
             }
         )
         study.save(folder / STUDY_FILE, **more_keys)

@@ -8,7 +8,8 @@ import pyarrow.compute as pc
 from pydantic import Field, model_validator
 
 from adverso.cohorts.cohort import Cohort, patients_by_code
-from adverso.cohorts.detect.build import detect_cohort, task_sets, telling_codes
+from adverso.cohorts.detect.build import detect_cohort
+from adverso.cohorts.detect.sets import task_sets, telling_codes
 from adverso.cohorts.detect.settings import DetectSettings
 from adverso.runs.follow_up import FollowUp
 from adverso.runs.question import Question
@@ -48,7 +49,8 @@ class DetectStudy(Study, DetectSettings):
         return self.min_cases
 
     def tasks(self) -> dict[str, Self]:  # type: ignore[override]
-        listed = tuple(dict.fromkeys([*self.drug_caused, *(code for each in self.events for code in each.cases.codes)]))
+        own = (code for each in self.events for code in (*each.cases.codes, *map("OMOP/{}".format, each.cases.ids)))
+        listed = tuple(dict.fromkeys([*self.drug_caused, *own]))
         return {each.title: self.model_copy(update={"events": (each,), "drug_caused": listed}) for each in self.events}
 
     def task(self, question: Question) -> str:
@@ -58,7 +60,7 @@ class DetectStudy(Study, DetectSettings):
         return task_sets(self, store)
 
     def gives_label_away(self, store: Store, sets: dict[str, CodeSet]) -> frozenset[str]:
-        return telling_codes(store, sets)
+        return telling_codes(self, store, sets)
 
     def cohort(self, store: Store, question: Question, since: date | None = None) -> Cohort:
         return detect_cohort(self, store, question.sets, since)
