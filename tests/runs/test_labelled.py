@@ -154,3 +154,29 @@ def test_scoring_and_validation_never_take_another_sites_times_or_labels(store, 
     with pytest.raises(AdversoError, match="--labels"):
         adverso.validate(run, second, tmp_path / "there")
     assert auroc(adverso.validate(run, second, tmp_path / "there", labels=study(at_day_zero(theirs))["labels"])) > 0.7
+
+
+def test_none_is_a_class_beside_words_and_an_empty_cell_beside_numbers(store, study, tmp_path):
+    for labels, keys, expected in (("Severe", {"positive": "severe"}, [1, 0]), ("1", {}, [1])):
+        rows, _ = rows_of(study(at_day_zero({1: labels, 2: "None"}), **keys), store, tmp_path)
+        assert [row["label"] for row in rows] == expected
+
+
+def test_an_infinite_weight_is_refused(store, study, tmp_path):
+    with pytest.raises(AdversoError, match="its weight is no number"):
+        rows_of(study([f"{HEADER},weight", "1,2020-03-01,1,inf"]), store, tmp_path)
+
+
+def test_a_note_that_waits_for_a_discharge_has_no_time(study, tmp_path):
+    (source := tmp_path / "source").mkdir()
+    (source / "visits.csv").write_text("visit_id,subject_id,start,end\n1,1,2020-01-01,2020-01-03\n2,2,2020-01-01,\n")
+    (source / "notes.csv").write_text("note_id,text,subject_id,visit_id\na,Rash,1,1\nb,Well,2,2\n")
+    rows, _ = rows_of(study(["note_id,label", "a,1", "b,0"]), source, tmp_path)
+    assert [row["subject_id"] for row in rows] == [1]
+
+
+def test_rows_to_score_that_the_store_lacks_are_counted(store, study, tmp_path):
+    adverso.run(study(at_day_zero(hospital()[1]), importance=False), store, tmp_path / "run")
+    (tmp_path / "times.csv").write_text("subject_id,prediction_time\n1,2020-03-01\n9999,2020-03-01\n")
+    [warning] = adverso.score(tmp_path / "run", store, tmp_path / "risks.csv", rows=tmp_path / "times.csv")["warnings"]
+    assert warning.startswith("1 rows of times.csv are not used")

@@ -53,6 +53,7 @@ def score(
             if "coded_as" in cohort.rows.column_names:
                 folds = [(predictor, everyone)] if is_better_than_chance(saved.site["test"]) else []
                 parts["suspected"].append(suspects(scorer.task, records, folds))
+            warnings += cohort.warnings
             warnings += saved.vocabulary.unit_warnings(records.counts, scorer.store) if len(everyone) else []
             models[scorer.task] = {
                 "model": predictor.selected,

@@ -25,7 +25,7 @@ _PLACES = {
         from labels join events on visit_id = coalesce(try_cast(key as bigint), text_id(key))
         where domain = 'visit' group by all""",
     "note_id": """
-        select position, subject_id, max(known_at) as prediction_time
+        select position, subject_id, nullif(max(known_at), never()) as prediction_time
         from labels join notes on note_id = key group by all""",
 }
 _CONFLICTS = {
@@ -94,8 +94,11 @@ class LabelledCohort:
 def rows_to_score(store: Store, listed: Path | None, reading: Reading, at: datetime | None) -> Cohort:
     """Patients at the times in the table `listed`, and all others `at` a time or else at the end of their record."""
     placed = pa.schema([("subject_id", pa.int64()), ("prediction_time", schema.TIME)]).empty_table()
+    warnings: list[str] = []
     if listed:
-        placed = _placed(store, *read_labels(listed, reading, needs_label=False))
+        key, rows = read_labels(listed, reading, needs_label=False)
+        placed = _placed(store, key, rows)
+        warnings = _unplaced(listed, key, rows, placed)
 
     def find(shard: Shard) -> pa.Table:
         connection = shard.connect().execute(times.MACROS).register("placed", placed)
@@ -103,7 +106,8 @@ def rows_to_score(store: Store, listed: Path | None, reading: Reading, at: datet
 
     candidates = pa.concat_tables(store.map("Finding whom to score", find))
     order = [("subject_id", "ascending"), ("prediction_time", "ascending")]
-    return Cohort(candidates.sort_by(order), {"no_records": "Nothing is on record" + (" by then" if at else "")})
+    steps = {"no_records": "Nothing is on record" + (" by then" if at else "")}
+    return Cohort(candidates.sort_by(order), steps, tuple(warnings))
 
 
 def _placed(store: Store, key: str, rows: pa.Table) -> pa.Table:

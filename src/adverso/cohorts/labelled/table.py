@@ -21,6 +21,7 @@ _PARTS = {"train": "train", "training": "train", "test": "test", "held_out": "te
 _PARTS |= dict.fromkeys(("validation", "valid", "val", "tuning", "dev"), "validation")
 _YES = ("1", "true", "t", "yes", "y", "case", "positive")
 _NO = ("0", "false", "f", "no", "n", "control", "negative")
+_CLASS_OR_EMPTY = ("None", "-")  # a class beside Mild or +, and an empty cell beside 1 and 0
 
 
 def read_labels(path: Path, reading: Reading, *, needs_label: bool = True) -> tuple[str, pa.Table]:
@@ -36,6 +37,7 @@ def read_labels(path: Path, reading: Reading, *, needs_label: bool = True) -> tu
     label = next((column for column in _LABELS if column in table.columns), _LABELS[0])
     with closing(connect()) as database:
         cells = Cells(database.execute(f"{times.MACROS} {cell_macros.MACROS}"), table)
+        text = cells.text(label)
         problems = {
             f"it has no {key}": "key is null",
             "a spreadsheet has rounded its id": "is_rounded(key)",
@@ -50,7 +52,8 @@ def read_labels(path: Path, reading: Reading, *, needs_label: bool = True) -> tu
         rows = cells.collect(
             f"""select *, if(key is null and label is null, '{ledger.EMPTY}', null) as problem
             from (select {cells.id(key)} as key, {cells.time("prediction_time")} as prediction_time,
-                         lower(tidy_id({cells.text(label)})) as label, {cells.number("weight")} as weight,
+                         lower(if({text} in {_CLASS_OR_EMPTY}, {text}, tidy_id({text}))) as label,
+                         finite({cells.number("weight")}) as weight,
                          replace(lower({cells.text("split")}), ' ', '_') as given_part, position from batch)"""
         )
         database.register("given", rows).execute(
@@ -70,14 +73,15 @@ def read_labels(path: Path, reading: Reading, *, needs_label: bool = True) -> tu
 
 def binary(rows: pa.Table, positive: str | None, path: Path) -> pa.Array:
     """1, 0 or null for each row's label."""
-    labels = rows["label"].combine_chunks()
+    labels, word = rows["label"].combine_chunks(), (positive or _YES[0]).strip().lower()
+    if word in _YES + _NO:
+        labels = pc.if_else(pc.is_in(labels, pc.utf8_lower(pa.array(_CLASS_OR_EMPTY))), None, labels)
     if positive is None:
         if (place := pc.index(pc.is_in(labels, pa.array([*_YES, *_NO, None])), False).as_py()) >= 0:
             cause = "its label is not 1 or 0, or yes or no. Name the label that counts as a case with `positive`"
             raise row_error(path, rows["position"][place].as_py(), cause)
-    elif not pc.any(pc.equal(labels, positive.strip().lower())).as_py() and positive.lower() not in _YES + _NO:
+    elif not pc.any(pc.equal(labels, word)).as_py() and word not in _YES + _NO:
         raise AdversoError(f"{path}: no row has the label '{positive}', which the study names as `positive`.")
-    word = (positive or _YES[0]).strip().lower()
     cases = next((words for words in (_YES, _NO) if word in words), (word,))
     return pc.if_else(labels.is_valid(), pc.is_in(labels, pa.array(cases)), None).cast(pa.int8())
 
