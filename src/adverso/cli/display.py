@@ -23,9 +23,10 @@ def ingest(result: Result) -> None:
 
 
 def describe(result: Result) -> None:
+    dated = f"observed up to {result['extract_date']}" if result["extract_date"] else "with no dates"
     typer.echo(
         f"{result['source']}{' (synthetic)' if result['synthetic'] else ''}: {result['patients']:,} patients, "
-        f"{result['events']:,} events, {result['codes']:,} codes, observed up to {result['extract_date']}"
+        f"{result['events']:,} events, {result['codes']:,} codes, {dated}"
     )
     typer.echo("Split: " + ", ".join(f"{count:,} {part}" for part, count in result["splits"].items()))
     _table(result["domains"], ["domain", "events", "patients", "unmapped", "first_day", "last_day"])
