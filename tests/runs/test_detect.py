@@ -141,6 +141,14 @@ def test_a_group_of_features_that_a_task_lacks_has_no_share_of_what_it_keeps():
     assert (method["kept: codes"], method["kept: labs"], method["gain: labs"]) == (0.75, 0.25, 0.2)
 
 
+def test_a_variation_with_too_few_cases_is_named_and_a_task_is_found_by_its_short_code(ward, tmp_path):
+    quick = {"models": ["naive_bayes"], "importance": False, "comparison": {"folds": 2}}
+    result = adverso.run(RASH | quick | {"variations": {"min_cases": [10, 99]}}, ward.path, tmp_path / "run")
+    assert result["conclusion"][-1].endswith("too few cases or controls: “min cases: 99”.")
+    explained = adverso.explain(tmp_path / "run", ward.path, 1, task="l270", out=tmp_path / "page.html")
+    assert explained["task"] == "ICD10/L27.0"
+
+
 def test_an_atc_map_that_matches_nothing_is_refused(ward, tmp_path):
     (tmp_path / "atc.csv").write_text("code,atc\n140587,M01AH01\n")
     with pytest.raises(AdversoError, match="none of its codes is in the store"):
@@ -247,6 +255,7 @@ def test_a_published_experiment_ranks_its_variations_across_tasks(hospital, tmp_
     [
         ({"events": ["ICD9/292"]}, "Name its comparison set"),
         ({"events": ["T88.7", "ICD10/T887"]}, "two are alike"),
+        ({"variations": {"events": ["L27.0", "L27.1"]}}, "its events are not those of the first"),
         ({"evaluation": "holdout"}, "cross_validation"),
         ({"events": ["ICD10/L30.1"]}, "no task has 10 cases and as many controls"),
     ],

@@ -36,6 +36,15 @@ def comparison_section(results: Results) -> Section:
 
 def comparison_findings(results: Results) -> list[str]:
     comparison = results["comparison"]
+    left_out = [*(f"“{name}”" for name in comparison["variations_left_out"]), *comparison["tasks_left_out"]]
+    return _verdict(comparison) + (
+        [f"Left out of the comparison, as a variation has too few cases or controls: {listed(left_out)}."]
+        if left_out
+        else []
+    )
+
+
+def _verdict(comparison: Comparison) -> list[str]:
     if not (test := comparison["friedman"]):
         return []
     labels, best = _labels(comparison), int(np.argmin(test["mean_ranks"]))

@@ -47,9 +47,10 @@ def _findings(results: Results) -> list[Finding]:
             f"In {len(useful)} of {len(tasks)}, the model tells drug-caused cases from their controls better than "
             f"chance (AUROC {span}; 0.5 is chance and 1 is perfect)."
         ]
+    coded_as = "a related diagnosis" if results["study"]["design"] == "published" else "the plain disease"
     suspected = [
         f"In those tasks, {counted(results['suspected_patients'], 'patient')} who were coded with "
-        "the plain disease look like the drug-caused cases. suspected.csv ranks them, with the reasons.",
+        f"{coded_as} look like the drug-caused cases. suspected.csv ranks them, with the reasons.",
         "A score is the chance of being coded as drug-caused, and not that of a drug being the cause. Only a review "
         "of the record can confirm a case.",
     ]

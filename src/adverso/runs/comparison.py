@@ -62,6 +62,8 @@ def compare_tasks(scores: Mapping[str, Scores], settings: Mapping[str, Mapping[s
     aurocs = np.array([[each["auroc"] for each in line] for line in lines]).reshape(len(tasks), len(methods))
     return {
         "tasks": tasks,
+        "tasks_left_out": [task for task in scores if task not in tasks],
+        "variations_left_out": [name for name in settings if name not in dict(methods)],
         "methods": [
             {"variation": name, "model": model, "settings": settings[name], **_means([line[place] for line in lines])}
             for place, (name, model) in enumerate(methods)

@@ -36,6 +36,11 @@ def run_tasks(variations: list[Variation], store: Store, draft: Draft, out: Path
     first, by_variation = variations[0], {each.name: each.study.tasks() or {} for each in variations}
     comparison = _comparison(variations)
     tasks, scores = by_variation[first.name], dict[str, Scores]()
+    if odd := next((each for each in variations if by_variation[each.name].keys() != tasks.keys()), None):
+        raise AdversoError(
+            f"{odd.where}: variations are compared task by task, and its events are not those of the first. Give "
+            "events that are to be compared the same `name`, or run them as two studies."
+        )
     results = TaskResults(store, tasks)
 
     def run_task(task: str) -> None:
@@ -43,7 +48,6 @@ def run_tasks(variations: list[Variation], store: Store, draft: Draft, out: Path
         populations = {
             name: Population(store, own[task], Question.of(own[task], store), shared)
             for name, own in by_variation.items()
-            if task in own
         }
         population = populations[first.name]
         try:

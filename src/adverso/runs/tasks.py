@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from adverso import __version__
-from adverso.errors import AdversoError, suggestion
+from adverso.errors import AdversoError
 from adverso.outputs import PathLike, read_manifest, write_json, write_manifest
 from adverso.report.audit import FAILED, checks
 from adverso.report.tasks import task_conclusion, write_task_report
@@ -19,6 +19,7 @@ from adverso.runs.population import Population
 from adverso.runs.study import Study
 from adverso.runs.suspects import SUSPECTS_FILE, is_better_than_chance, ranked, suspects
 from adverso.runs.tested import Tested
+from adverso.store.codes import code_name
 from adverso.store.store import Store
 from adverso.table_files import write_tables
 
@@ -32,10 +33,10 @@ def task_runs(run: PathLike) -> dict[str, Path]:
 
 
 def one_task(runs: Mapping[str, Path], task: str) -> Path:
-    if task not in runs:
-        nearest = suggestion(task, map(str.lower, runs))
-        raise AdversoError(f"--task: the run has no task '{task}'. {nearest}")
-    return runs[task]
+    for name, folder in runs.items():
+        if name in (task, code_name(task), code_name(f"ICD10/{task}")):
+            return folder
+    raise AdversoError(f"--task: the run has no task '{task}'. Its tasks are: {', '.join(runs)}.")
 
 
 def task_folders(tasks: Iterable[str]) -> dict[str, str]:
