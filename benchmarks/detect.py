@@ -33,7 +33,7 @@ def hospital(folder):
     codes = [code.removeprefix("ICD10/") for code in STANDARD_EVENTS]
     categories = list(dict.fromkeys(code[:3] for code in codes))
     sizes = dict(zip(categories, np.geomspace(70, 3700, len(categories)), strict=True))
-    for small in ("F15", "F19", "T78"):
+    for small in ("F11", "F13", "F15", "F19", "T78"):
         sizes[small] = max(sizes[small], 400)
     patients = {code: round(sizes[code[:3]] / sum(other[:3] == code[:3] for other in codes)) for code in codes}
     classes = {code: f"L{number + 1:02}XX" for number, code in enumerate(codes)}

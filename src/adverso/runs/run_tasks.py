@@ -1,5 +1,6 @@
 """Run a study that has several tasks."""
 
+import sys
 import warnings
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -89,19 +90,22 @@ def _largest_first(tasks: Mapping[str, Study], store: Store) -> list[str]:
 def _side_by_side(work: Callable[[str], None], tasks: list[str], together: bool) -> None:
     """The learners release the interpreter, and gain more from a task a core than from sharing out one small fit."""
     workers = min(joblib.cpu_count(), _MOST_AT_ONCE, len(tasks)) if together else 1
+    share, interval = max(1, joblib.cpu_count() // workers), sys.getswitchinterval()
 
     def within_its_share(task: str) -> None:
-        with threadpool_limits(max(1, joblib.cpu_count() // workers), "openmp"):
+        with threadpool_limits(share, "openmp"), joblib.parallel_config("threading" if share > 1 else "sequential"):
             work(task)
 
     pool = ThreadPoolExecutor(workers)
     # Each thread restores the warning filters that it found, so all must find this one.
-    with warnings.catch_warnings(), threadpool_limits(max(1, joblib.cpu_count() // workers), "blas"):
+    with warnings.catch_warnings(), threadpool_limits(share, "blas"):
         warnings.simplefilter("ignore", ConvergenceWarning)
+        sys.setswitchinterval(interval / 20)  # or each short call of a learner waits 5 ms to get the interpreter back
         try:
             list(pool.map(within_its_share, tasks))
         finally:
             pool.shutdown(cancel_futures=True)
+            sys.setswitchinterval(interval)
 
 
 def _comparison(variations: list[Variation]) -> Comparison | None:
