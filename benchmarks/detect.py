@@ -1,7 +1,7 @@
 """Detection on 27 tasks of the published sizes: the default study, and the selection experiment beside scikit-learn.
 
 python benchmarks/detect.py default
-python benchmarks/detect.py selection [--every 3] [--folds 10] [--repeats 1]
+python benchmarks/detect.py selection [--events G24.0 G62.0] [--folds 10] [--repeats 1]
 """
 
 import argparse
@@ -58,7 +58,7 @@ def default_study(folder, options):
 
 def selection(folder, options):
     study = yaml.safe_load(adverso.new("detect-selection")) | {
-        "events": list(STANDARD_EVENTS[:: options.every]),
+        "events": options.events,
         "comparison": {"folds": options.folds, "repeats": options.repeats},
     }
     started = time.perf_counter()
@@ -103,7 +103,7 @@ def binned_gain(inputs, labels):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("what", choices=["default", "selection"])
-    parser.add_argument("--every", type=int, default=1, help="take only every so-manyth task")
+    parser.add_argument("--events", nargs="+", default=list(STANDARD_EVENTS))
     parser.add_argument("--folds", type=int, default=10)
     parser.add_argument("--repeats", type=int, default=10)
     options = parser.parse_args()
