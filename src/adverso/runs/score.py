@@ -36,7 +36,7 @@ def score(
     """
     path, time, runs = file_path(out, TABLE_ENDINGS, run, data), moment(at), task_runs(run)
     parts: dict[str, list[pa.Table]] = {"scores": [], "skipped": [], "suspected": []}
-    models, warnings = {}, []
+    models, warnings = {}, list[str]()
     with open_data(data) as opened:
         for folder in runs.values() or [run]:
             saved = SavedRun.load(folder)

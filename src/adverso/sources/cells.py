@@ -23,6 +23,7 @@ _INCOMPLETE_DATES = {
     "open. Format it as dates like 2024-03-31, and save it again.",
 }
 _YEAR_LAST = r"^\s*\d\d?[-/.]\d\d?[-/.]\d{4}"
+_OPERATORS = {"<=": "<=", ">=": ">=", "<": "<", ">": ">", "≤": "<=", "≥": ">=", "less than": "<", "greater than": ">"}
 _NULL_WORDS = "', '".join(NULL_WORDS)
 _SPACES = r"[\s\x00\x{a0}\x{202f}\x{200b}\x{feff}]"
 
@@ -53,6 +54,8 @@ create macro wall_time(x, dates) as case when x is not null then coalesce(
     case when not is_nothing(x) then coalesce(spelled_time(upper(tidy(x)), dates), timestamp '0001-01-01') end) end;
 create macro to_time(x, dates) as wall_time(x, dates);  -- see zones.py
 
+-- The sign of a result that is a limit, such as >6.
+create macro operator_of(x) as map {_OPERATORS}[regexp_extract(lower(x), '^({"|".join(_OPERATORS)})', 1)];
 create macro finite(number) as case when isfinite(number) then number end;
 create macro ungrouped(x) as regexp_replace(
     translate(x, '０１２３４５６７８９．＋－−', '0123456789.+--'),

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from adverso.sources.mapped.items import Slot, word_of
 from adverso.sources.mapped.layout import TRAITS, Domain
 from adverso.sources.mapped.rows import LEFT_OUT, says
-from adverso.store.codes import route_name, system_name
+from adverso.store.codes import system_name
 
 NO_CODE, NO_VALUE = "no code", "no value"
 NOT_YES_OR_NO = "neither yes nor no"
@@ -61,8 +61,7 @@ select place,
        is_nothing(joined.domain) as no_domain,
        is_result and (plain or said is not null) as has_value, number as value,
        if(is_result and number is null, said, null) as text_value,
-       case when number is not null then nullif(replace(replace(regexp_extract(said, '^(<=|>=|<|>|≤|≥)', 1),
-            '≤', '<='), '≥', '>='), '') end as operator,
+       case when number is not null then operator_of(said) end as operator,
        own_unit as unit, if(is_nothing(route), null, tidy_text(route)) as route, prescribed,
        coalesce(known = 'visit_start', false) as at_start, coalesce(known = 'visit_end', untimed) as at_end,
        untimed,
@@ -76,10 +75,10 @@ from joined order by position
 """
 
 _SETTLED = """
-select k.* replace (routes.name as route, coalesce(domain, systems.name, case
+select k.* replace (coalesce(domain, systems.name, case
            when bool_or(has_value) over (partition by code) then 'measurement'
            when systems.word is not null then 'condition' else 'observation' end) as domain)
-from all_kinds k left join routes on route = routes.word left join systems on split_part(code, '/', 1) = systems.word
+from all_kinds k left join systems on split_part(code, '/', 1) = systems.word
 order by kind
 """
 
@@ -143,11 +142,9 @@ class Kinds:
         kinds = pa.concat_tables([_NO_KINDS, *self._all], promote_options="permissive")
         kinds = kinds.append_column("kind", pa.array(np.arange(len(kinds), dtype=np.int32)))
         database = self._database.register("all_kinds", kinds)
-        routes = kinds["route"].drop_null().unique().to_pylist()
         prefixes = "select distinct split_part(code, '/', 1) from all_kinds where contains(code, '/')"
         systems = {word: system_name(word) for (word,) in database.sql(prefixes).fetchall()}
         domains = {word: _OF_SYSTEMS.get(name) for word, name in systems.items() if name in (*_OF_SYSTEMS, "SNOMED")}
-        database.register("routes", _pairs({word: route_name(word) for word in routes}))
         database.register("systems", _pairs(domains))
         billed = "at_end and domain <> 'visit' and not (untimed and domain = 'measurement') as billed"
         # Kinds whose events were all set aside keep their numbers, and have no code.
@@ -170,5 +167,5 @@ _NO_KINDS = pa.schema(
 ).empty_table()
 
 
-def _pairs(names: dict[str, str] | dict[str, str | None]) -> pa.Table:
+def _pairs(names: dict[str, str | None]) -> pa.Table:
     return pa.table({"word": pa.array(list(names), pa.string()), "name": pa.array(list(names.values()), pa.string())})

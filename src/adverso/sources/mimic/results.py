@@ -1,7 +1,6 @@
 """A result that comes as a number, as words, or both: `12`, `>60`, `GREATER THAN 10`, `NEG`."""
 
-_SIGN = r"'(?i)^(<=|>=|<|>|≤|≥|=|greater than|less than)?\s*(.*)$'"
-_OPERATORS = {"<": "<", ">": ">", "<=": "<=", ">=": ">=", "≤": "<=", "≥": ">=", "less than": "<", "greater than": ">"}
+_SIGN = r"'(?i)^(<=|>=|<|>|≤|≥|=|greater than|less than)?\s*'"
 _MASKED = "___"
 
 
@@ -14,10 +13,10 @@ def result(number: str, words: str) -> tuple[str, str]:
 def with_results(labels: str) -> str:
     """A query for a table of kinds, with a `value`, `sign` and `text_value` from its `words`."""
     return f"""
-    select *, if(value is null, null, map {_OPERATORS}[lower(regexp_extract(tidied, {_SIGN}, 1))]) as sign,
+    select *, if(value is null, null, operator_of(tidied)) as sign,
            if(value is null, tidied, null) as text_value
     from (select *, {amount("digits")} as value
-          from (select *, regexp_extract(tidied, {_SIGN}, 2) as digits
+          from (select *, regexp_replace(tidied, {_SIGN}, '') as digits
                 from (select *, nullif(tidy_text(words), '{_MASKED}') as tidied from {labels})))"""
 
 

@@ -5,7 +5,7 @@ import pyarrow as pa
 
 from adverso.sources.omop import concepts as known
 from adverso.sources.omop.vocabulary import Vocabulary
-from adverso.store.codes import ROUTE_CONCEPTS, route_name
+from adverso.store.codes import ROUTE_CONCEPTS
 
 # What `event_table` says about kinds, for an export that has only notes.
 NO_LABELS = pa.schema(
@@ -35,10 +35,9 @@ select kind, l.domain, 'table' as origin, l.concept_id, l.source_concept_id,
        ), false) as billed,
        coalesce(l.domain = 'drug' and type_id in {known.PRESCRIBED_TYPES}, false) as prescribed,
        coalesce(answer.code, if(numeric or value is not null, null, result_text)) as text_value,
-       coalesce(map {known.OPERATORS}[operator_id], if(numeric or value is not null,
-                nullif(replace(replace(sign, '≤', '<='), '≥', '>='), '='), null)) as operator,
+       coalesce(map {known.OPERATORS}[operator_id], if(numeric or value is not null, sign, null)) as operator,
        value, coalesce(regexp_replace(unit.known_code, '^UCUM/', ''), unit_text, unit.code) as unit,
-       coalesce(map {ROUTE_CONCEPTS}[route_id], route.name, route_text, route_id::varchar) as route_word
+       coalesce(map {ROUTE_CONCEPTS}[route_id], nullif(route.name, ''), route_text, route_id::varchar) as route
 from labels l
 left join meanings main on main.concept_id = l.concept_id
 left join meanings source on source.concept_id = l.source_concept_id
@@ -67,9 +66,6 @@ def describe_kinds(
     vocabulary.look_up(database.register("labels", labels).sql(_IDS).to_arrow_table()[0])
     ancestors, mappings = vocabulary.relatives(database.execute(_KINDS).sql(_SPELLED).to_arrow_table())
     database.from_arrow(ancestors).create("ancestors")
-    words = [word for (word,) in database.sql("select distinct route_word from coded where route_word > ''").fetchall()]
-    routes = {"route_word": words, "route": [route_name(word) for word in words]}
-    database.register("routes", pa.table({name: pa.array(column, pa.string()) for name, column in routes.items()}))
     kinds = """select kind, event_code as code, source_code, domain, origin, billed, prescribed, text_value, operator,
-        unit, route, value from coded left join routes using (route_word)"""
+        unit, route, value from coded"""
     return database.sql(kinds).to_arrow_table(), mappings

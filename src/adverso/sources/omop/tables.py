@@ -62,8 +62,6 @@ REQUIRED: dict[str, list[tuple[str, ...]]] = {
 # Sites often withhold these or some of their columns, and an import goes on without them.
 OPTIONAL = ("visit_detail", "note", "cohort", "cdm_source")
 
-_RESULT = r"'^(<=|>=|<|>|≤|≥|=)?\s*(.*)$'"
-
 
 def note_table(cells: Cells) -> NoteTable:
     return NoteTable(
@@ -144,7 +142,7 @@ def _result(cells: Cells) -> tuple[tuple[str, ...], dict[str, str]]:
     parts = (plain, *(f"if(not {plain}, {cells.raw(column)}, null)" for column in columns[:2]))
     parts += (f"if(not {plain} or {signed}, {cells.raw(columns[2])}, null)",)
     texts = [f"if(is_nothing({cells.text(column)}), null, {cells.text(column)})" for column in columns]
-    signs = ", ".join(f"nullif(regexp_extract({text}, {_RESULT}, 1), '')" for text in texts)
+    signs = ", ".join(f"operator_of({text})" for text in texts)
     # The source's own number may be in another unit than the row's, so it counts only with a sign, as a limit.
     limits = r"nullif(regexp_extract({}, '^\s*[<>=≤≥]+\s*(.*)$', 1), '')"
     numbers = ", ".join(cells.number(column, limits) for column in columns)
