@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime, time
-from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
@@ -52,6 +51,7 @@ class Training:
         self._holdout = population.method[0] == "holdout"
         self.untested = np.isin(fingerprints(population.store.about(population.rows["subject_id"])), self._seen)
         self.plans = self._plans(where)
+        self._predictors: list[Predictor] = []
         self.pretraining_curve: list[dict[str, float]] = []  # of the shipped predictor's encoder
 
     @property
@@ -65,11 +65,15 @@ class Training:
     def selects(self) -> bool:
         return self._adapt in ("finetune", "local")
 
-    @cached_property
+    @property
     def predictors(self) -> list[Predictor]:
+        """Fitted on first use. Python 3.11's `cached_property` would make the threads of all tasks take turns."""
+        if self._predictors:
+            return self._predictors
         stages = [f"Fold {number} of {len(self.plans) - 1}" for number in range(1, len(self.plans))]
         stages.append("Holdout" if self._holdout else "Refit")
-        return [self._predictor(plan, stage) for plan, stage in zip(self.plans, stages, strict=True)]
+        self._predictors = [self._predictor(plan, stage) for plan, stage in zip(self.plans, stages, strict=True)]
+        return self._predictors
 
     def seen(self) -> np.ndarray:
         """The fingerprints of everyone who shaped the shipped predictor."""
