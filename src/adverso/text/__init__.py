@@ -1,0 +1,1 @@
+"""Notes in; sections, sentences, mentions, their assertions and FHIR resources out."""
