@@ -93,13 +93,13 @@ def _refuse_mixed_options(
 
 
 @contextmanager
-def open_data(data: PathLike) -> Iterator[Store]:
-    """Open a store, or import a source into a temporary one."""
+def open_data(data: PathLike, **options: Any) -> Iterator[Store]:
+    """Open a store, or import a source into a temporary one with the options of `ingest`."""
     if is_address(data):
         raise AdversoError("A database changes between commands, so import it first with `adverso ingest`.")
     if has_manifest(data) or not Path(data).exists():
         yield Store(data)
         return
     with tempfile.TemporaryDirectory(prefix="adverso-") as folder:
-        ingest(data, Path(folder) / "store")
+        ingest(data, Path(folder) / "store", **options)
         yield Store(Path(folder) / "store")

@@ -45,22 +45,47 @@ class NoteTable:
     joins: str = ""  # to tables that the expressions need
 
 
+class Repeats:
+    """Knows the rows that have gone by, at eight bytes each."""
+
+    def __init__(self) -> None:
+        self._seen = np.zeros(0, np.uint64)  # sorted
+
+    def firsts(self, digests: pa.ChunkedArray) -> np.ndarray:
+        """Where the digests that were never seen before stand."""
+        distinct, firsts = np.unique(digests.to_numpy(), return_index=True)
+        places = np.searchsorted(self._seen, distinct)
+        new = places == np.searchsorted(self._seen, distinct, "right")
+        self._seen = np.insert(self._seen, places[new], distinct[new])
+        return np.sort(firsts[new])
+
+    def without(self, rows: pa.Table, account: ledger.Account) -> pa.Table:
+        """The rows with a new `digest`. The ledger gets the others."""
+        new = self.firsts(rows["digest"])
+        account.withdraw(ledger.REPEAT, len(rows) - len(new), np.delete(rows["position"].to_numpy(), new).tolist())
+        return rows.take(new)
+
+
 def read_notes(writer: StoreWriter, notes: NoteTable) -> list[str]:
     """Hand the notes to a writer, and return what the user should be told about them."""
     names = ("note_id", "subject", "text", "day", "moment", "visit_id", "title", "known", "aside")
     query = _NOTES.format(cells=", ".join(f"{getattr(notes, name)} as {name}" for name in names), joins=notes.joins)
-    account, seen, cut = notes.cells.table.account, np.zeros(0, np.uint64), 0
+    account, repeats, cut = notes.cells.table.account, Repeats(), 0
     for batch in notes.cells.each(query):
-        rows = account.sift(batch).sort_by("position")
-        digests, firsts = np.unique(rows["digest"].to_numpy(), return_index=True)
-        new = np.sort(firsts[~np.isin(digests, seen)])
-        account.withdraw(ledger.REPEAT, len(rows) - len(new), np.delete(rows["position"].to_numpy(), new).tolist())
-        rows, seen = rows.take(new), np.union1d(seen, digests)
-        cut += pc.sum(pc.is_in(pc.utf8_length(rows["text"]), _EXCEL_CELL_LENGTHS), min_count=0).as_py()
+        rows = repeats.without(account.sift(batch).sort_by("position"), account)
+        cut += cut_by_excel(rows["text"])
         writer.notes.add(rows)
     account.require_readable()
+    return cut_by_excel_warning(cut, account.table)
+
+
+def cut_by_excel(texts: pa.ChunkedArray) -> int:
+    return pc.sum(pc.is_in(pc.utf8_length(texts), _EXCEL_CELL_LENGTHS), min_count=0).as_py()
+
+
+def cut_by_excel_warning(cut: int, table: str) -> list[str]:
     warning = (
-        f"{cut:,} rows of {account.table} are as long as an Excel cell can be ({_EXCEL_CELL:,} characters), "
+        f"{cut:,} rows of {table} are as long as an Excel cell can be ({_EXCEL_CELL:,} characters), "
         "so their ends were probably cut off. Export the notes again, without a spreadsheet."
     )
     return [warning] if cut else []

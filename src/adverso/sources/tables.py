@@ -93,6 +93,7 @@ class Table:
         self.account = Account(name, self.path, keep_going=reading.keep_going)
         self.rows = sum(part.rows for part in parts)
         self.headerless = parts[0].headerless
+        self.batch_bytes = BATCH_BYTES
         self.zoned: set[str] = set()  # columns of written times whose offsets from UTC go into the ledger
         self._types = _common_types(parts)
         self.columns = list(self._types)
@@ -114,9 +115,9 @@ class Table:
         present = [column for column in self.columns if column in columns] or self.columns[:1]
         position = 0
         with closing(self._pieces(present)) as pieces, ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(_gather, pieces)
+            coming = reader.submit(_gather, pieces, self.batch_bytes)
             while gathered := coming.result():
-                coming = reader.submit(_gather, pieces)  # parsed while the caller works on this one
+                coming = reader.submit(_gather, pieces, self.batch_bytes)  # parsed while the caller works on this one
                 start, rows = position, []
                 for piece in gathered:
                     if isinstance(piece, pa.RecordBatch):
@@ -155,9 +156,11 @@ class Table:
         return type(rows).from_arrays(cast, names=columns)
 
 
-def _gather(pieces: Iterator[Part | Skipped | pa.RecordBatch]) -> list[Part | Skipped | pa.RecordBatch]:
+def _gather(
+    pieces: Iterator[Part | Skipped | pa.RecordBatch], most_bytes: int
+) -> list[Part | Skipped | pa.RecordBatch]:
     gathered, rows, size = [], 0, 0
-    while rows < BATCH_ROWS and size < BATCH_BYTES and (piece := next(pieces, None)) is not None:
+    while rows < BATCH_ROWS and size < most_bytes and (piece := next(pieces, None)) is not None:
         gathered.append(piece)
         if isinstance(piece, pa.RecordBatch):
             rows, size = rows + len(piece), size + piece.nbytes

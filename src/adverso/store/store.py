@@ -59,10 +59,14 @@ class Shard:
 
     def read_notes(self, columns: list[str] = schema.NOTES.names) -> pa.Table:
         """By patient and time. `columns` must have `subject_id`."""
-        if not self.notes or not self.notes.exists():
-            return schema.NOTES.empty_table().select(columns)
-        with reading(self.notes.parent.parent, "ingest"), pq.ParquetFile(self.notes) as file:
-            return self.own(file.read(columns))
+        return pa.concat_tables([schema.NOTES.empty_table().select(columns), *self.note_batches(columns)])
+
+    def note_batches(self, columns: list[str] = schema.NOTES.names) -> Iterator[pa.Table]:
+        """As `read_notes`, with only some of the notes in memory."""
+        if self.notes and self.notes.exists():
+            with reading(self.notes.parent.parent, "ingest"), pq.ParquetFile(self.notes) as file:
+                for group in range(file.num_row_groups):
+                    yield self.own(file.read_row_group(group, columns))
 
     def own(self, table: pa.Table) -> pa.Table:
         """The rows of a table that belong to this shard's patients."""

@@ -1,7 +1,19 @@
 """What annotation finds in a note. Every offset counts characters of the original text, and an end is excluded."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
+
+
+class Note(NamedTuple):
+    """Ids are the user's own."""
+
+    note_id: str
+    text: str
+    subject_id: str | None = None
+    visit_id: str | None = None
+    time: datetime | None = None
+    known_at: datetime | None = None
 
 
 class Section(NamedTuple):

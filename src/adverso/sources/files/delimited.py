@@ -17,9 +17,9 @@ import pyarrow.csv as arrow_csv
 
 from adverso.errors import AdversoError
 from adverso.sources.files.header import TITLE_ROWS, Expected, find_header
-from adverso.sources.files.part import BAD_ENCODING, BAD_QUOTE, HEAD_ROWS, Part, Skipped, without
+from adverso.sources.files.part import BAD_ENCODING, BAD_QUOTE, HEAD_ROWS, Part, Skipped, with_long_rows, without
 from adverso.sources.files.stray_quotes import StrayQuotes
-from adverso.sources.files.streams import estimated_bytes, open_text
+from adverso.sources.files.streams import WholeLineEnds, estimated_bytes, open_text
 from adverso.sources.ledger import EMPTY, HEADER, RAGGED
 from adverso.sources.reading import Reading, null_words
 
@@ -97,6 +97,9 @@ class DelimitedPart(Part):
         return len(row) >= width and not "".join(row[width:]).strip()
 
     def pieces(self, columns: list[str]) -> Iterator[pa.RecordBatch | Skipped]:
+        return with_long_rows(lambda block_bytes: self._pieces(columns, block_bytes))
+
+    def _pieces(self, columns: list[str], block_bytes: int) -> Iterator[pa.RecordBatch | Skipped]:
         if self._empty:
             return
         names = [str(index) for index in range(self._width)]
@@ -123,8 +126,10 @@ class DelimitedPart(Part):
         done = 0
         with open_text(self.path, self._encoding) as stream:
             reader = arrow_csv.open_csv(
-                stream,
-                arrow_csv.ReadOptions(use_threads=False, skip_rows=self._skipped_lines, column_names=names),
+                WholeLineEnds(stream) if self._has_prose(columns) else stream,
+                arrow_csv.ReadOptions(
+                    use_threads=False, block_size=block_bytes, skip_rows=self._skipped_lines, column_names=names
+                ),
                 arrow_csv.ParseOptions(
                     delimiter=self._separator,
                     quote_char='"' if self._quoted else False,
@@ -139,6 +144,9 @@ class DelimitedPart(Part):
                 for each in settled(piece, done):
                     done += 1 if isinstance(each, Skipped) else len(each)
                     yield each if isinstance(each, Skipped) else each.select(wanted).rename_columns(columns)
+
+    def _has_prose(self, columns: list[str]) -> bool:
+        return any("text" in name or pc.any(pc.match_substring(self.head[name], "\n")).as_py() for name in columns)
 
     def _sorted_out(
         self, piece: pa.RecordBatch, numbers: np.ndarray, odd: dict[int, str], quotes: StrayQuotes

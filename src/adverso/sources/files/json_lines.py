@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv as arrow_csv
 
 from adverso.errors import AdversoError
-from adverso.sources.files.part import HEAD_ROWS, Part, Skipped, column_name, without
+from adverso.sources.files.part import HEAD_ROWS, Part, Skipped, column_name, with_long_rows, without
 from adverso.sources.files.streams import open_text
 from adverso.sources.ledger import BAD_JSON, EMPTY
 from adverso.sources.reading import Reading, null_words
@@ -71,10 +71,13 @@ class JsonLinesPart(Part):
         with open_text(self.path, self._encoding) as stream:
             if not stream.read(1 << 10).decode("utf-8-sig", "replace").strip():
                 return
+        yield from filter(len, with_long_rows(self._blocks, _LINE_BYTES))
+
+    def _blocks(self, block_bytes: int) -> Iterator[pa.Table]:
         with open_text(self.path, self._encoding) as stream:
             for lines in arrow_csv.open_csv(
                 stream,
-                arrow_csv.ReadOptions(use_threads=False, column_names=["line"], block_size=_LINE_BYTES),
+                arrow_csv.ReadOptions(use_threads=False, column_names=["line"], block_size=block_bytes),
                 arrow_csv.ParseOptions(delimiter="\x01", quote_char=False),  # JSON holds no control characters
                 arrow_csv.ConvertOptions(column_types={"line": pa.string()}),
             ):

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -20,12 +21,14 @@ from adverso.errors import AdversoError
 from adverso.sources.reading import Reading
 
 HEAD_ROWS = 1000
-BAD_QUOTE = "a quotation mark is opened and not closed, or a row is over 1 MB. Close or remove the mark"
+USUAL_ROW_BYTES, MOST_ROW_BYTES = 1 << 20, 32 << 20
+BAD_QUOTE = "a quotation mark is opened and not closed, or a row is over 32 MB. Close or remove the mark"
 DAMAGED = "the file is cut short or damaged, or not what its ending says. Copy or export it again"
 BAD_ENCODING = (
     "this is not {} text. Name its encoding with --encoding (Windows often writes cp1252), or save it as 'CSV UTF-8'"
 )
 
+_ROW_TOO_LONG = re.compile("straddl|out of sync")
 _UTC = ("UTC", "Etc/UTC", "+00:00")
 
 
@@ -103,6 +106,29 @@ def parquet_part(path: Path, reading: Reading) -> Part:
         return TypedPart(path, head, file.metadata.num_rows, read, reading)
 
 
+def with_long_rows(read: Callable[[int], Iterable[Any]], block_bytes: int = USUAL_ROW_BYTES) -> Iterator[Any]:
+    """The batches and `Skipped` rows that `read` gives for a size of block, which no row may pass.
+
+    Arrow holds many blocks at once, so large ones are used only once a row, such as a long note, needs them.
+    """
+    rows = skipped = 0
+    try:
+        for piece in read(block_bytes):
+            rows, skipped = (rows, skipped + 1) if isinstance(piece, Skipped) else (rows + len(piece), skipped)
+            yield piece
+        return
+    except pa.ArrowInvalid as error:
+        if not _ROW_TOO_LONG.search(str(error)):
+            raise
+    for piece in read(MOST_ROW_BYTES):
+        if isinstance(piece, Skipped):
+            if (skipped := skipped - 1) < 0:
+                yield piece
+        else:
+            yield piece.slice(min(rows, len(piece)))
+            rows = max(rows - len(piece), 0)
+
+
 def _only_midnights(times: pa.ChunkedArray) -> bool:
     clock = pc.local_timestamp(times)
     return bool(pc.all(pc.equal(clock, pc.floor_temporal(clock, unit="day"))).as_py())
@@ -136,7 +162,7 @@ def explained(path: Path, reading: Reading) -> Iterator[None]:
             cause = "it can't be opened. Check the path and its permissions"
         elif isinstance(error, UnicodeError) or "invalid UTF8" in str(error):
             cause = BAD_ENCODING.format(reading.encoding.upper())
-        elif isinstance(error, csv.Error) or re.search("straddl|out of sync", str(error)):
+        elif isinstance(error, csv.Error) or _ROW_TOO_LONG.search(str(error)):
             cause = BAD_QUOTE
         else:
             cause = DAMAGED

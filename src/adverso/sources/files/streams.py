@@ -1,6 +1,7 @@
 """A text file's bytes as UTF-8, whatever its compression."""
 
 import codecs
+import io
 import lzma
 import zipfile
 from collections.abc import Iterator
@@ -25,6 +26,18 @@ def open_text(path: Path, encoding: str) -> Iterator[pa.NativeFile]:
     encoding = next((name for mark, name in _MARKS.items() if start.startswith(mark)), encoding)
     with _open_bytes(path) as stream:
         yield pa.transcoding_input_stream(stream, encoding, "utf-8")
+
+
+class WholeLineEnds(io.RawIOBase):
+    """No read ends between CR and LF. Arrow would drop that LF even inside a cell, and so shift a note's offsets."""
+
+    def __init__(self, stream: pa.NativeFile) -> None:
+        self._stream, self._held = stream, b""
+
+    def read(self, size: int = -1) -> bytes:
+        block = self._held + self._stream.read(size - len(self._held))
+        self._held = b"\r" if len(block) > 1 and block.endswith(b"\r") else b""
+        return block[:-1] if self._held else block
 
 
 def estimated_bytes(path: Path) -> int:
