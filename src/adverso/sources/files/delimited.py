@@ -126,7 +126,7 @@ class DelimitedPart(Part):
         done = 0
         with open_text(self.path, self._encoding) as stream:
             reader = arrow_csv.open_csv(
-                WholeLineEnds(stream) if self._has_prose(columns) else stream,
+                pa.PythonFile(WholeLineEnds(stream), "r") if self._has_prose(columns) else stream,
                 arrow_csv.ReadOptions(
                     use_threads=False, block_size=block_bytes, skip_rows=self._skipped_lines, column_names=names
                 ),

@@ -34,6 +34,9 @@ class WholeLineEnds(io.RawIOBase):
     def __init__(self, stream: pa.NativeFile) -> None:
         self._stream, self._held = stream, b""
 
+    def readable(self) -> bool:
+        return True
+
     def read(self, size: int = -1) -> bytes:
         block = self._held + self._stream.read(size - len(self._held))
         self._held = b"\r" if len(block) > 1 and block.endswith(b"\r") else b""
