@@ -67,30 +67,34 @@ class Notes:
 
 
 @contextmanager
-def open_notes(source: PathLike, reading: Reading | None = None) -> Iterator[Notes]:
+def open_notes(
+    source: PathLike, reading: Reading | None = None, *, mapping: PathLike | None = None, may_be_empty: bool = False
+) -> Iterator[Notes]:
     """A source with more than notes is imported into a temporary store, which lasts as long as the block."""
     path, reading = Path(source), reading or Reading()
     if "://" not in str(source) and not path.exists():
         raise AdversoError(f"{source}: there is no such file or folder. Check the path.")
     if has_manifest(path):
-        yield _of_store(Store(path))
-    elif texts := _text_files(path, reading):
+        if mapping:
+            raise AdversoError(f"{source}: this is a store, which needs no mapping. Leave out --mapping.")
+        yield _of_store(Store(path), may_be_empty)
+    elif not mapping and (texts := _text_files(path, reading)):
         yield _of_files(path, texts, reading)
-    elif table := _lone_table(path, reading):
+    elif not mapping and (table := _lone_table(path, reading)):
         notes = Notes(table.rows)
         with closing(_rows(table, notes)) as notes.stream:  # type: ignore[type-var]
             yield notes
     else:
         from adverso.sources.ingest import open_data  # loads every format
 
-        with open_data(source, **reading.model_dump(exclude={"missing"})) as store:
-            notes = _of_store(store)
+        with open_data(source, mapping=mapping, **reading.model_dump(exclude={"missing"})) as store:
+            notes = _of_store(store, may_be_empty)
             notes.ledger = store.ledger
             yield notes
 
 
-def _of_store(store: Store) -> Notes:
-    if not store.manifest["clinical_notes"]:
+def _of_store(store: Store, may_be_empty: bool) -> Notes:
+    if not (store.manifest["clinical_notes"] or may_be_empty):
         raise AdversoError(f"{store.manifest['source']}: it has no notes. Add a table of note_id and text.")
 
     def stream() -> Iterator[Note]:
@@ -151,6 +155,8 @@ def _lone_table(source: Path, reading: Reading) -> Table | None:
             if b'"resourceType"' in stream.read(1000):
                 return None
     table = open_table("notes", paths, _ALL_COLUMNS, reading=reading)
+    if "code" in table.columns and set(_COLUMNS["text"]).isdisjoint(table.columns):
+        return None  # a table of events
     table.require(*_COLUMNS["text"])
     table.require(*_COLUMNS["note_id"])
     return table
