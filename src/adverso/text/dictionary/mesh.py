@@ -52,7 +52,7 @@ def clinical(terms: list[Term], trees: dict[str, list[str]], notices: list[str])
     trees = trees or _trees_by_name(terms)
     unwanted = {code for code, numbers in trees.items() if any(number.startswith(_LEFT_OUT) for number in numbers)}
     stops = set(fold_terms(list(_stop_list())))
-    medicines = set(fold_terms([term.term for term in own_terms() if term.kind == "drug" and term.system == "RxNorm"]))
+    medicines = set(fold_terms([term.term for term in own_terms() if term.kind == "drug"]))
     kept, general, classes = [], [], []
     for term, key, mesh in zip(terms, fold_terms([term.term for term in terms]), is_mesh, strict=True):
         if mesh and key in stops:
