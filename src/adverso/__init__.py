@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from adverso.errors import AdversoError
 
 if TYPE_CHECKING:
+    from adverso.runs.annotate import annotate
     from adverso.runs.cohort import cohort
     from adverso.runs.describe import describe
     from adverso.runs.explain import explain
@@ -13,6 +14,7 @@ if TYPE_CHECKING:
     from adverso.runs.pretrain import pretrain
     from adverso.runs.run import run
     from adverso.runs.score import score
+    from adverso.runs.screen.command import screen
     from adverso.runs.templates import new
     from adverso.runs.validate import validate
     from adverso.simulation.demo import demo
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "AdversoError",
+    "annotate",
     "cohort",
     "concepts",
     "demo",
@@ -34,12 +37,14 @@ __all__ = [
     "pretrain",
     "run",
     "score",
+    "screen",
     "simulate",
     "validate",
 ]
 
 # Loaded on first use, so that a command pays only for the libraries that it needs.
 _MODULES = {
+    "annotate": "runs.annotate",
     "cohort": "runs.cohort",
     "concepts": "sources.overview",
     "demo": "simulation.demo",
@@ -51,6 +56,7 @@ _MODULES = {
     "pretrain": "runs.pretrain",
     "run": "runs.run",
     "score": "runs.score",
+    "screen": "runs.screen.command",
     "simulate": "simulation.simulate",
     "validate": "runs.validate",
 }

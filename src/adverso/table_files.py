@@ -18,13 +18,13 @@ def write_tables(tables: Mapping[Path, pa.Table]) -> None:
         for path, table in tables.items():
             with stack.enter_context(whole_file(path)).open("wb") as file:
                 if path.suffix.lower() == ".csv":
-                    names = _for_spreadsheets(pa.chunked_array([table.schema.names], pa.string())).to_pylist()
-                    pyarrow.csv.write_csv(pa.table(list(map(_for_spreadsheets, table.columns)), names), file)
+                    names = for_spreadsheets(pa.chunked_array([table.schema.names], pa.string())).to_pylist()
+                    pyarrow.csv.write_csv(pa.table(list(map(for_spreadsheets, table.columns)), names), file)
                 else:
                     pq.write_table(table, file)
 
 
-def _for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray:
+def for_spreadsheets(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_timestamp(column.type) and not pc.any(pc.not_equal(pc.subsecond(column), 0)).as_py():
         return column.cast(pa.timestamp("s"))
     if pa.types.is_string(column.type):

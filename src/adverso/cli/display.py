@@ -135,6 +135,24 @@ def export(result: Result) -> None:
             typer.echo(f"The equation of the logistic model: {each['equation']}")
 
 
+def annotate(result: Result) -> None:
+    typer.echo(f"Found {result['mentions']:,} mentions and {result['pairs']:,} pairs in {result['annotated']:,} notes")
+    _table(result["kinds"], ["kind", "present", "absent", "possible", "hypothetical", "someone_else"])
+    _ledger(result)
+    if "store" in result:
+        typer.echo(f"\nThe store now has {result['store']['events']:,} events from notes")
+    typer.echo(f"\nFacts: {result['out']}" + (f"\nView: {result['view']}" if result["view"] else ""))
+
+
+def screen(result: Result) -> None:
+    typer.echo(f"Listed {result['listed']:,} of {result['stays']:,} stays, from {result['clinical_notes']:,} notes")
+    kinds = result["scoring"]["kinds"]
+    lines = [{"strongest_evidence": kinds[kind]["meaning"], **line} for kind, line in result["by_strongest"].items()]
+    _table([line for line in lines if line["stays"]], ["stays", "strongest_evidence"])
+    _ledger({**result, "ledger": [line for line in result["ledger"] if line["set_aside"]]})
+    typer.echo(f"\nList: {result['list']}\nReport: {result['report']}")
+
+
 def _ledger(result: Result) -> None:
     lines = [
         {**line, "set_aside": "; ".join(f"{count:,} {reason}" for reason, count in line["set_aside"].items())}

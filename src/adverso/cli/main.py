@@ -232,6 +232,54 @@ def export(run: Run, out: OutFolder, force: Force = False, as_json: Json = False
     _show(adverso.export(run, out, force=force), display.export, as_json)
 
 
+@app.command()
+def annotate(
+    notes: Annotated[
+        str, typer.Argument(metavar="NOTES", help="A table of notes, a folder of .txt files, a store or a source.")
+    ],
+    out: OutFolder,
+    dictionary: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Terms to use in place of the built-in ones. Repeatable.")
+    ] = None,
+    rules: Annotated[Path | None, typer.Option(metavar="FILE", help="More headings and cues.")] = None,
+    no_text: Annotated[bool, typer.Option("--no-text", help="Leave the notes' words out of every file.")] = False,
+    add_to_store: Annotated[
+        bool, typer.Option("--add-to-store", help="Add the patients' facts to the store NOTES, as events.")
+    ] = False,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8: cp1252.")] = None,
+    dates: Annotated[str | None, typer.Option(metavar="ORDER", help="day-first or month-first.")] = None,
+    keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on if over 5% of rows are unreadable.")] = False,
+    workers: Annotated[int | None, typer.Option(help="How many processes to use; by default, one a core.")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """Turn notes into coded facts and FHIR."""
+    given = _given(dictionary=dictionary or None, rules=rules, encoding=encoding, dates=dates, workers=workers)
+    given |= {"no_text": no_text, "add_to_store": add_to_store, "keep_going": keep_going, "force": force}
+    _show(adverso.annotate(notes, out, **given), display.annotate, as_json)
+
+
+@app.command()
+def screen(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help="A notes table, text files, a source or a store.")],
+    out: OutFolder,
+    dictionary: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Terms in place of the built-in ones. May be repeated.")
+    ] = None,
+    rules: Annotated[Path | None, typer.Option(metavar="FILE", help="More cues and headings.")] = None,
+    mapping: Annotated[Path | None, typer.Option(metavar="FILE", help="Describes a layout of your own.")] = None,
+    encoding: Annotated[str | None, typer.Option(metavar="NAME", help="Of text that is not UTF-8: cp1252.")] = None,
+    dates: Annotated[str | None, typer.Option(metavar="ORDER", help="day-first or month-first.")] = None,
+    keep_going: Annotated[bool, typer.Option("--keep-going", help="Go on if over 5% of rows are unreadable.")] = False,
+    workers: Annotated[int | None, typer.Option(min=1, help="How many cores read notes [all].")] = None,
+    force: Force = False,
+    as_json: Json = False,
+) -> None:
+    """List stays with suspected drug reactions, from notes and codes. It needs no study or labels."""
+    given = _given(dictionary=dictionary, rules=rules, mapping=mapping, encoding=encoding, dates=dates, workers=workers)
+    _show(adverso.screen(source, out, keep_going=keep_going, force=force, **given), display.screen, as_json)
+
+
 def _given(**options: Any) -> dict[str, Any]:
     """The options that the user set. Defaults are written once, in the Python functions."""
     return {name: value for name, value in options.items() if value is not None}

@@ -13,7 +13,7 @@ IN_SET = """(code in (from included) or source_code in (from included))
 _COHORT_ENTRIES = """
 select subject_id, start_date::timestamp as time, end_date::timestamp as end_time, $code as code,
        (start_date + 1)::timestamp - interval 1 microsecond as known_at, false as billed, null::bigint as visit_id,
-       null::text as route
+       null::text as route, 'table' as origin
 from cohorts where cohort_id = $id
 """
 

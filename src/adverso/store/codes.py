@@ -53,6 +53,25 @@ ROUTE_CONCEPTS = {concept: name for name, (concept, _) in _ROUTES.items()} | {45
 _ROUTE_NAMES = {word.rstrip("."): name for name, (_, words) in _ROUTES.items() for word in words}
 _ROUTE_NAMES |= {str(concept): name for concept, name in ROUTE_CONCEPTS.items()}
 
+# The routes of SNOMED CT that the store has a name for.
+SNOMED_ROUTES = {
+    "26643006": "oral",
+    "47625008": "intravenous",
+    "34206005": "subcutaneous",
+    "78421000": "intramuscular",
+    "6064005": "topical",
+    "45890007": "transdermal",
+    "37161004": "rectal",
+    "37839007": "sublingual",
+    "447694001": "inhalation",
+    "46713006": "nasal",
+    "54485002": "ophthalmic",
+    "10547007": "otic",
+    "16857009": "vaginal",
+    "127492001": "nasogastric",
+    "447964005": "enteral",
+}
+
 
 def system_name(system: str) -> str:
     """`ICD10` for `icd-10-cm`. An unknown system keeps its own name."""

@@ -1,8 +1,5 @@
 """The steps of annotation, in order."""
 
-from functools import cached_property
-from typing import Any
-
 from adverso.text.assertion import assert_mentions
 from adverso.text.details import add_details
 from adverso.text.dictionary import Dictionary
@@ -14,10 +11,11 @@ from adverso.text.segments import segment
 
 
 class Annotator:
-    """Finds the facts in a text. What is not given is built in, and is loaded by the process that first needs it."""
+    """Finds the facts in a text. What is not given is built in. It can be sent to another process."""
 
     def __init__(self, dictionary: Dictionary | None = None, rules: Rules | None = None) -> None:
-        self._given_dictionary, self._given_rules = dictionary, rules
+        self.dictionary = Dictionary.built_in() if dictionary is None else dictionary
+        self._matcher, self._rules = Matcher(self.dictionary), Rules.load(None) if rules is None else rules
 
     def annotate(self, text: str) -> Annotated:
         segments = segment(text, self._rules)
@@ -25,15 +23,3 @@ class Annotator:
         assert_mentions(text, segments, mentions, self._rules)
         add_details(text, segments, mentions)
         return Annotated(text, segments, mentions, find_pairs(text, segments, mentions))
-
-    @cached_property
-    def _matcher(self) -> Matcher:
-        return Matcher(Dictionary.built_in() if self._given_dictionary is None else self._given_dictionary)
-
-    @cached_property
-    def _rules(self) -> Rules:
-        return Rules.load(None) if self._given_rules is None else self._given_rules
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A worker is sent what was given, and builds the rest."""
-        return type(self), (self._given_dictionary, self._given_rules)

@@ -1,7 +1,7 @@
 """Notes through all cores, in order and a few batches at a time."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
 from itertools import chain, islice
 from typing import TypeVar
@@ -24,7 +24,7 @@ _own_annotator: Annotator  # of a worker
 
 def annotate_notes(
     notes: Iterable[Note], work: Callable[[Batch], Result], annotator: Annotator, workers: int | None = None
-) -> Iterator[Result]:
+) -> Generator[Result, None, None]:
     """What `work` makes of each batch of annotated notes, in order.
 
     `work` runs where the notes are annotated, so it should return little, or bytes and Arrow tables, which travel

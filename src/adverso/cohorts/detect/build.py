@@ -10,11 +10,12 @@ from adverso.store import times
 from adverso.store.code_sets import CodeSet
 from adverso.store.store import Shard, Store
 
+# Only coders' diagnoses give labels, and never facts from notes.
 # A patient with both kinds of code is a case. Models see earlier days or, with $same_visit, up to the visit's end.
 # A billed code that is dated at discharge has no day of its own, and the stay before it holds the reaction's treatment.
 _CANDIDATES = """
 with coded as (
-    select *, 1 as label from cases union all select *, 0 from controls
+    from (select *, 1 as label from cases union all select *, 0 from controls) where origin <> 'note'
 ), firsts as (
     from coded qualify row_number() over (partition by subject_id order by label desc, time, known_at, code) = 1
 ), visits as (
@@ -27,13 +28,12 @@ with coded as (
               start_of_day(if(billed and time::date >= last_day, least(time, visit_start), time))) as prediction_time
     from firsts left join visits using (subject_id, visit_id)
 ), blamed as (
-    select subject_id from drug_caused semi join controls using (subject_id, time, code)
+    select subject_id from drug_caused semi join controls using (subject_id, time, code) where origin <> 'note'
 )
 select subject_id, prediction_time, []::text[] as ordered_codes, split, label, coded_as, 1.0::double as weight,
        label is not distinct from 1 as has_outcome,
        case when label is null then 'diagnosis'
             when label = 0 and subject_id in (from blamed) then 'drug_caused'
-            when prediction_time < $since::date then 'since' end as step
 from subjects left join indexed using (subject_id)
 """
 

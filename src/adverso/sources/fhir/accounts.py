@@ -111,7 +111,7 @@ def require_patients(database: duckdb.DuckDBPyConnection, export: Export, job: J
 
 
 def require_records(accounts: list[Account], source: Path, stored: int) -> None:
-    if not stored:
+    if not stored and not any(account.set_aside[reasons.UNDATED] for account in accounts):
         if any(account.set_aside[ledger.UNKNOWN_PERSON] for account in accounts):
             raise AdversoError(f"{source}: no resource refers to one of its Patients. Export all types together.")
         raise AdversoError(f"{source}: it has Patients but no usable record of them. Export their other resources too.")

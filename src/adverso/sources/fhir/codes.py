@@ -15,6 +15,10 @@ _SYSTEMS = {
     "CPT4": rf"\bcpt-?4?$|{_HL7}6\.12$",
     "HCPCS": rf"hcpcs|{_HL7}6\.(14|285)$",
     "NDC": rf"\bndc$|{_HL7}6\.69$",
+    "DrugBank": r"drugbank\.(ca|com)$",
+    "HPO": r"human-phenotype-ontology\.org$|/hp\.owl$",
+    "MESH": r"nlm\.nih\.gov/mesh$",
+    "UMLS": r"/research/umls$",
 }
 _SYSTEM = " ".join(f"when regexp_matches(address, '{pattern}') then '{name}'" for name, pattern in _SYSTEMS.items())
 _FOR_BILLS = ("ICD10PCS", "ICD10", "ICD9Proc", "ICD9", "CPT4", "HCPCS", "ops")
@@ -88,22 +92,3 @@ select key, place, if(domain = 'allergy', 'Allergy/' || code, code) as code,
        coalesce(system in {_FOR_BILLS}, false) as for_bills
 from chosen join concepts using (key)
 """
-
-# The routes of SNOMED CT that the store has a name for.
-ROUTES = {
-    "SNOMED/26643006": "oral",
-    "SNOMED/47625008": "intravenous",
-    "SNOMED/34206005": "subcutaneous",
-    "SNOMED/78421000": "intramuscular",
-    "SNOMED/6064005": "topical",
-    "SNOMED/45890007": "transdermal",
-    "SNOMED/37161004": "rectal",
-    "SNOMED/37839007": "sublingual",
-    "SNOMED/447694001": "inhalation",
-    "SNOMED/46713006": "nasal",
-    "SNOMED/54485002": "ophthalmic",
-    "SNOMED/10547007": "otic",
-    "SNOMED/16857009": "vaginal",
-    "SNOMED/127492001": "nasogastric",
-    "SNOMED/447964005": "enteral",
-}

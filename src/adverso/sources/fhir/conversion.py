@@ -15,7 +15,7 @@ from adverso.sources import cells
 from adverso.sources.fhir import codes, datatypes, gather, settle, targets
 from adverso.sources.fhir.unpack import unpack
 from adverso.store import times
-from adverso.store.codes import route_name
+from adverso.store.codes import SNOMED_ROUTES, route_name
 from adverso.store.database import connect
 
 _MEMORY = "700MB"  # past this the gathered tables spill to disk
@@ -25,14 +25,15 @@ _RESOURCES_AT_ONCE, _NOTE_BYTES_AT_ONCE = 400_000, 2**28
 
 _Result = TypeVar("_Result")
 
-_KIND = "key, place, visit_code, answer, route, text, operator, unit, domain, billed, prescribed"
+_KIND = "key, place, visit_code, answer, route, text, operator, unit, domain, billed, prescribed, origin"
 _RESULTS = f"""
 create table fates (name varchar, fate varchar, count bigint, positions bigint[]);
 create table visitless (count bigint);
 create table used_items (position bigint);
 create table kinds (
     digest ubigint, kind int, key ubigint, place bigint, visit_code varchar, answer ubigint, route ubigint,
-    text varchar, operator varchar, unit varchar, domain varchar, billed boolean, prescribed boolean);
+    text varchar, operator varchar, unit varchar, domain varchar, billed boolean, prescribed boolean,
+    origin varchar);
 create macro kind_digest({_KIND}) as hash(row({_KIND}));
 """
 _NEW_KINDS = f"""
@@ -57,7 +58,7 @@ select kind, coalesce(visit_code, own.code) as code, if(visit_code is null, own.
            'Visit/ER': 'Emergency Room Visit', 'Visit/ERIP': 'Emergency Room and Inpatient Visit'}[visit_code]) as name,
        if(visit_code is null, own.source_name, own.name) as source_name,
        if(domain = 'allergy' or starts_with(visit_code, 'Encounter/'), 'observation', domain) as domain,
-       billed, prescribed, coalesce(answer.code, text) as text_value, operator, unit,
+       billed, prescribed, origin, coalesce(answer.code, text) as text_value, operator, unit,
        route.code as route_code, coalesce(route.name, route.source_code) as route
 from kinds left join codes own using (key, place)
 left join codes answer on answer.key = kinds.answer and answer.place = 0
@@ -126,7 +127,8 @@ class Conversion:
         """The codes, names, unit and so on of each `kind`."""
         kinds = self.database.sql(_KINDS).to_arrow_table()
         words = kinds.group_by(["route_code", "route"]).aggregate([]).drop_null()
-        names = [codes.ROUTES.get(each["route_code"]) or route_name(each["route"]) for each in words.to_pylist()]
+        coded = {f"SNOMED/{code}": name for code, name in SNOMED_ROUTES.items()}
+        names = [coded.get(each["route_code"]) or route_name(each["route"]) for each in words.to_pylist()]
         routes = words.append_column("name", pa.array(names, pa.string()))
         query = """select given.* exclude (route, route_code), routes.name as route
                    from given left join routes using (route_code, route) order by kind"""

@@ -33,7 +33,9 @@ SHAPES: dict[str, Any] = {
     "ingredients": [{"itemCodeableConcept": _CONCEPT, "itemReference": _REFERENCE, "isActive": TEXT}],
     "diagnoses": [{"condition": _REFERENCE, "use": _CONCEPT, "diagnosisCodeableConcept": _CONCEPT}],
     "links": [{"type": TEXT, "other": _REFERENCE, "code": TEXT, "target": _REFERENCE}],
-    "extensions": [{"url": TEXT, "extension": [{"url": TEXT, "valueString": TEXT, "valueCoding": _CODING}]}],
+    "extensions": [
+        {"url": TEXT, "valueDateTime": TEXT, "extension": [{"url": TEXT, "valueString": TEXT, "valueCoding": _CODING}]}
+    ],
 }
 
 

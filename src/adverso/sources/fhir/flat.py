@@ -17,7 +17,7 @@ COLUMNS = {
     **dict.fromkeys(("start", "finish", "recorded"), TEXT),  # when it began, ended and was written down
     **dict.fromkeys(("subject", "encounter", "item"), SHAPES["reference"]),  # an item is a medication or a device
     **dict.fromkeys(("code", "route"), SHAPES["concept"]),
-    **dict.fromkeys(("billed", "prescribed", "admitted", "synthetic"), "BOOLEAN"),
+    **dict.fromkeys(("billed", "prescribed", "admitted", "synthetic", "from_note"), "BOOLEAN"),
     **dict.fromkeys(("class", "title", "conclusion", "sex", "race", "ethnicity"), TEXT),
     "days": "DOUBLE",
     "dose": SHAPES["quantity"],

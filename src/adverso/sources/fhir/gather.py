@@ -17,7 +17,8 @@ TABLES = f"""
 create table resources (
     position bigint, type varchar, contained boolean, identity ubigint, version hugeint, digest ubigint, link ubigint,
     subject ubigint, encounter ubigint, item ubigint, time timestamp, known_at timestamp, end_time timestamp,
-    end_known_at timestamp, recorded boolean, undated boolean, billed boolean, prescribed boolean, problem varchar);
+    end_known_at timestamp, recorded boolean, undated boolean, billed boolean, prescribed boolean, problem varchar,
+    from_note boolean);
 create table parts (
     position bigint, part int, domain varchar, concept ubigint, answer ubigint, route ubigint, text varchar,
     operator varchar, unit varchar, value double, dose double);
@@ -81,7 +82,7 @@ timed as (
                 when days between 0 and 36500 then time + to_seconds(days * 86400) end as end_time
     from named
 )
-select position, type, is_contained(position) as contained, time, end_time, billed, prescribed,
+select position, type, is_contained(position) as contained, time, end_time, billed, prescribed, from_note,
        case when own_id is not null and not contained then hash(type, own_id) end as identity,
        coalesce(epoch_us(try_cast(updated as timestamptz)), 0)::hugeint * {2**32}
            + coalesce(try_cast(version as int), 0) as version,

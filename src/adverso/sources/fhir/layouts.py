@@ -34,6 +34,8 @@ _VERDICT = "lower(coalesce({verificationStatus.coding[1].code}, {verificationSta
 _VERDICTS = "codes_of({verificationStatus:concept})"
 _DENIED = f"""when list_contains({_VERDICTS}, 'entered-in-error') then 'entered-in-error'
               when list_contains({_VERDICTS}, 'refuted') then 'refuted'"""
+# A resource that points to a span of text was found in a note. What is doubted or past there is no event of that day.
+_FROM_NOTE = "coalesce(ends_with({extension[1].url}, '/derivation-reference'), false)"
 _IDENTIFIED = {"identifiers": "{identifier:identifiers}"}
 _CLINICAL = {"subject": "{subject:reference}", "encounter": "{encounter:reference}"}
 _OF_PATIENT = _CLINICAL | {"subject": "{patient:reference}"}
@@ -105,7 +107,15 @@ LAYOUTS: dict[str, dict[str, str]] = {
                 then true
             when list_has_any(all_codes({category:concepts}), ['problem-list-item', 'health-concern'])
                 then false end""",
-        "problem": _void("refuted", "differential", status=_VERDICT, unless=_DENIED),
+        "problem": _void(
+            "refuted",
+            "differential",
+            status=_VERDICT,
+            unless=f"""{_DENIED}
+            when {_FROM_NOTE} and {_VERDICT} = 'provisional' then '{reasons.DOUBTED}'
+            when {_FROM_NOTE} and {{onsetString}} is not null then '{reasons.UNDATED}'""",
+        ),
+        "from_note": _FROM_NOTE,
     },
     "Observation": {
         **_CLINICAL,
@@ -130,8 +140,17 @@ LAYOUTS: dict[str, dict[str, str]] = {
         **_CLINICAL,
         **_period("performed"),
         "domain": "'procedure'",
+        "recorded": """list_filter({extension:extensions},
+                                   lambda e: ends_with(e.url, '/extension-Procedure.recorded'))[1].valueDateTime""",
         "code": "{code:concept}",
-        "problem": _void("not-done", "preparation", unless="when {notDone} = 'true' then 'not-done'"),
+        "problem": _void(
+            "not-done",
+            "preparation",
+            unless=f"""when {{notDone}} = 'true' then 'not-done'
+            when {_FROM_NOTE} and {{status}} = 'unknown' then '{reasons.DOUBTED}'
+            when {_FROM_NOTE} and {{performedString}} is not null then '{reasons.UNDATED}'""",
+        ),
+        "from_note": _FROM_NOTE,
     },
     "MedicationRequest": {
         **_DRUG,
@@ -171,7 +190,15 @@ LAYOUTS: dict[str, dict[str, str]] = {
         **_period("effective"),
         **_dosage("dosage"),
         "recorded": "{dateAsserted}",
-        "problem": _void("not-taken", "intended", unless="when {taken} = 'n' then 'not-taken'"),
+        "problem": _void(
+            "not-taken",
+            "intended",
+            unless=f"""when {{taken}} = 'n' then 'not-taken'
+            when {_FROM_NOTE} and {{status}} = 'unknown' then '{reasons.DOUBTED}'
+            when {_FROM_NOTE} and {{status}} <> 'active'
+                and coalesce({{effectiveDateTime}}, {{effectivePeriod.start}}) is null then '{reasons.UNDATED}'""",
+        ),
+        "from_note": _FROM_NOTE,
     },
     "MedicationDispense": {
         **_DRUG,
@@ -205,8 +232,10 @@ LAYOUTS: dict[str, dict[str, str]] = {
             "refuted",
             status=_VERDICT,
             unless=f"""{_DENIED} when list_has_any(codes_of({{code:concept}}), {_NO_KNOWN_ALLERGY})
-                then 'no known allergy'""",
+                then 'no known allergy'
+                when {_FROM_NOTE} and {_VERDICT} = 'unconfirmed' then '{reasons.DOUBTED}'""",
         ),
+        "from_note": _FROM_NOTE,
     },
     "AdverseEvent": {
         **_CLINICAL,
@@ -215,7 +244,9 @@ LAYOUTS: dict[str, dict[str, str]] = {
         "start": "coalesce({date}, {detected})",
         "recorded": "coalesce({recordedDate}, {detected})",
         "billed": "false",
-        "problem": "case when {actuality} = 'potential' then 'potential' end",
+        "problem": f"""case when {{actuality}} = 'potential' then 'potential'
+            when {_FROM_NOTE} and {{resultingCondition[1].reference}} is not null then '{reasons.RETOLD}' end""",
+        "from_note": _FROM_NOTE,
     },
     "DeviceUseStatement": {
         **_period("timing"),

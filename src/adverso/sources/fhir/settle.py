@@ -20,9 +20,9 @@ with own as (
     left join diagnosed on diagnosed.link = r.link left join reported on reported.link = r.link
 )
 select own.position, type, contained, person, encounter, link, item, visit, visit_code, prescribed,
-       end_time, end_known_at, began,
+       end_time, end_known_at, began, if(from_note, 'note', 'table') as origin,
        coalesce(own.time, began) as time, coalesce(ended < own.time, false) and undated as late,
-       case when type = 'Condition'
+       case when from_note then false when type = 'Condition'
             then coalesce(billed, case when diagnosed or not recorded and visit is not null then true end)
             else billed end as billed,
        greatest(known_at, case when not recorded then issued end, case when own.time is null then known_from(began) end,
@@ -30,7 +30,7 @@ select own.position, type, contained, person, encounter, link, item, visit, visi
        case when repeat is not null then repeat when own_problem is not null then own_problem
             when person is null then '{ledger.UNKNOWN_PERSON}'
             when coalesce(own.time, began) is null and type not in {NOTES}
-                then if(type in {HISTORIES}, '{reasons.UNDATED}', '{ledger.NO_TIME}') end as problem
+                then if(type in {HISTORIES} or from_note, '{reasons.UNDATED}', '{ledger.NO_TIME}') end as problem
 from own left join visits on visits.position = visit_position
 """
 
@@ -47,7 +47,7 @@ with coded as (
 select position, part, key, place, person, item_position, visit, known_at, end_time, end_known_at, value,
        if(late and domain = 'condition', began, time) as time, if(mixed, null, dose) as dose,
        if(mixed, null, unit) as unit,
-       case when type = 'Encounter' then visit_code end as visit_code, answer, route, text, operator, domain,
+       case when type = 'Encounter' then visit_code end as visit_code, answer, route, text, operator, domain, origin,
        coalesce(billed, for_bills and domain in ('condition', 'procedure'), false) as billed,
        coalesce(prescribed, false) as prescribed
 from coded where code is not null or type = 'Encounter' and coalesce(place, 0) = 0

@@ -92,6 +92,17 @@ def merge(old: Store, new: Store, draft: Draft) -> dict[str, Any]:
     return {"patients": facts["patients"], "events": facts["events"], "notes": notes, "refresh": changes}
 
 
+def replace_note_events(old: Store, new: Store, draft: Draft) -> None:
+    """Write `old` with the events of `new` in place of those that it had from notes."""
+    with closing(connect(draft.work / "spill")) as database:
+        database.execute(f"set memory_limit = '{MEMORY_LIMIT}'; {times.MACROS}")
+        rows = MergedRows(database, old, new, draft.work, old_events="origin <> 'note'")
+        writer = StoreWriter(database, draft, people_of(new), rows.size)
+        kept = {key: old.manifest[key] for key in ("format", "synthetic", "notes")}
+        records = Records(kinds=rows.write(writer), ledger=old.ledger, **kept, **_metadata(database, old, new))
+        writer.finish(records, old.manifest["source"])
+
+
 def _refuse_other_patients(database: duckdb.DuckDBPyConnection, old: Store, new: Store) -> None:
     [(shared, unlike)] = database.register("old", old.subjects).register("new", new.subjects).sql(_STRANGERS).fetchall()
     if shared >= _FEWEST_TO_JUDGE and unlike > shared / 2:

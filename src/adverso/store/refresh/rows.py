@@ -69,10 +69,15 @@ select * exclude (new) from pile where not new and position not in (select old_p
 
 
 class MergedRows:
-    """Merges on creation. `new` holds all the patients of `old`, so its subject ids are those of the result."""
+    """Merges on creation. `new` holds all the patients of `old`, so its subject ids are those of the result.
 
-    def __init__(self, database: duckdb.DuckDBPyConnection, old: Store, new: Store, work: Path) -> None:
-        self._database, self._old, self._new = database, old, new
+    `old_events` is a condition on the events of `old` that stay.
+    """
+
+    def __init__(
+        self, database: duckdb.DuckDBPyConnection, old: Store, new: Store, work: Path, old_events: str = "true"
+    ) -> None:
+        self._database, self._old, self._new, self._old_events = database, old, new, old_events
         self._events, self._notes = Staging(work, "old-and-new", _EVENTS), Staging(work, "old-and-new-notes", _NOTES)
         self._merged_events = Staging(work, "merged", _EVENTS.remove(0))
         self._merged_notes = Staging(work, "merged-notes", _NOTES.remove(0))
@@ -125,7 +130,8 @@ class MergedRows:
             for index, shard in enumerate(store.shards()):
                 with shard.connect() as connection:
                     self._add_kinds(connection.sql(_KINDS).to_arrow_table())
-                    self._stage(self._events, event_piles, store, connection.sql(_AS_STAGED).to_arrow_table())
+                    staying = f"{_AS_STAGED} and ({self._old_events if store is self._old else 'true'})"
+                    self._stage(self._events, event_piles, store, connection.sql(staying).to_arrow_table())
                 if (notes_file := store.path / schema.NOTES_FILE.format(index=index)).exists():
                     self._stage(
                         self._notes, note_piles, store, store.read(notes_file.relative_to(store.path).as_posix())

@@ -1,0 +1,147 @@
+"""The command `annotate`: notes in; FHIR bundles, tables of facts and a page out."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack, closing
+from datetime import date
+from functools import partial
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from adverso.errors import AdversoError
+from adverso.outputs import PathLike, has_manifest, whole_folder
+from adverso.progress import Progress
+from adverso.report.notes import MOST_NOTES, write_notes
+from adverso.sources.tables import Reading
+from adverso.store.database import MEMORY_LIMIT, connect
+from adverso.text import tables
+from adverso.text.annotator import Annotator
+from adverso.text.concepts import make_note_concepts
+from adverso.text.dictionary import Dictionary
+from adverso.text.encoded import Encoded, encode
+from adverso.text.note_nlp import write_note_nlp
+from adverso.text.notes import open_notes
+from adverso.text.rules import Rules
+from adverso.text.workers import Batch, annotate_notes
+
+_BUNDLES, _MENTIONS, _PAIRS = "bundles.ndjson", "mentions.parquet", "pairs.parquet"
+_NOTE_NLP, _VIEW = "note_nlp.csv", "notes.html"
+_ROW_GROUP, _MOST_WAITING = 60_000, 1000
+_KINDS = """
+select kind, count(*) as mentions, count(*) filter (experiencer <> 'patient') as someone_else, {}
+from mentions group by kind order by kind
+""".format(
+    ", ".join(
+        f"count(*) filter (experiencer = 'patient' and assertion = '{each}') as {each}"
+        for each in ("present", "absent", "possible", "hypothetical")
+    )
+)
+
+
+def annotate(
+    notes: PathLike,
+    out: PathLike,
+    *,
+    dictionary: PathLike | Sequence[PathLike] | None = None,
+    rules: PathLike | None = None,
+    no_text: bool = False,
+    add_to_store: bool = False,
+    encoding: str | None = None,
+    dates: str | None = None,
+    keep_going: bool = False,
+    workers: int | None = None,
+    force: bool = False,
+) -> dict[str, Any]:
+    """Find conditions, drugs and procedures in a table of notes, a folder of text files, a store or a source.
+
+    Returns the counts, the ledger of a table and the path of the `view`. With `add_to_store`, `notes` is a store,
+    which gains the patients' facts as events.
+    """
+    reading = Reading.checked({"encoding": encoding, "dates": dates, "keep_going": keep_going}, "annotate")
+    if workers is not None and workers < 1:
+        raise AdversoError(f"--workers is {workers}. Give 1 or more.")
+    if add_to_store and not has_manifest(notes):
+        raise AdversoError(
+            "--add-to-store needs a store. Import the notes with `adverso ingest`, and give that folder."
+        )
+    if add_to_store and Path(out).resolve().is_relative_to(Path(notes).resolve()):
+        raise AdversoError(f"{out}: it is inside the store, which is written anew. Choose another folder.")
+    terms = [Path(each) for each in ([dictionary] if isinstance(dictionary, str | Path) else dictionary or ())]
+    inputs, today = [notes, *terms, *filter(None, [rules])], date.today()
+    with ExitStack() as stack:
+        if add_to_store:  # locked before it is read, so that no refresh comes between
+            anew = stack.enter_context(whole_folder(notes, job={"notes": out}, force=True, inputs=inputs[1:]))
+        draft = stack.enter_context(whole_folder(out, job={}, force=force, inputs=inputs))
+        source = stack.enter_context(open_notes(notes, reading))
+        words = Dictionary.read(terms, Reading(encoding=reading.encoding)) if terms else None
+        annotator = Annotator(words, Rules.load(Path(rules)) if rules else None)
+        source.remarks += words.notices if words else []
+        first = list(islice(source, 0 if no_text else MOST_NOTES))
+        work = partial(encode, quote=not no_text, today=today, shown={note.note_id for note in first})
+        with closing(annotate_notes(chain(first, source), work, annotator, workers)) as batches:
+            counts, shown = _write(batches, draft.result, source.expected)
+        database = stack.enter_context(closing(connect(draft.work / "spill")))
+        database.execute(f"set memory_limit = '{MEMORY_LIMIT}'")
+        make_note_concepts(database, draft.result / _MENTIONS, source.store)
+        write_note_nlp(database, draft.result / _MENTIONS, draft.result / _NOTE_NLP, today)
+        kinds = database.sql(_KINDS).to_arrow_table().to_pylist()
+        result = {"out": str(out), "view": None, **counts, "kinds": kinds}
+        result |= {"ledger": source.ledger, "notes": source.remarks}
+        if not no_text:
+            synthetic = bool(source.store and source.store.manifest["synthetic"])
+            about = {"source": Path(notes).resolve().name, "synthetic": synthetic}
+            write_notes(shown, counts | about, draft.result / _VIEW)
+            result["view"] = str(Path(out) / _VIEW)
+        if add_to_store and source.store:
+            from adverso.text import store_events
+
+            result["store"] = added = store_events.add_to_store(database, source.store, anew)
+            if added["undated_notes"]:
+                source.remarks.append(f"{added['undated_notes']:,} notes have no time, so their facts were not added.")
+    return result
+
+
+def _write(batches: Iterable[Encoded], folder: Path, expected: int) -> tuple[dict[str, int], Batch]:
+    """Write the bundles, mentions and pairs. Returns their counts, and the notes to show."""
+    progress, notes, shown = Progress("Annotating notes, of an estimated total", expected), 0, Batch()
+    with (
+        (folder / _BUNDLES).open("wb") as bundles,
+        closing(_Rows(folder / _MENTIONS, tables.MENTIONS)) as mentions,
+        closing(_Rows(folder / _PAIRS, tables.PAIRS)) as pairs,
+    ):
+        for batch in batches:
+            bundles.write(batch.bundles)
+            mentions.add(batch.mentions)
+            pairs.add(batch.pairs)
+            shown += batch.shown[: MOST_NOTES - len(shown)]
+            notes += batch.notes
+            progress.advance(batch.notes)
+    return {"annotated": notes, "mentions": mentions.count, "pairs": pairs.count}, shown
+
+
+class _Rows:
+    """A Parquet file that takes small tables, and writes large row groups."""
+
+    def __init__(self, path: Path, schema: pa.Schema) -> None:
+        self._file = pq.ParquetWriter(path, schema)
+        self._waiting: list[pa.Table] = []
+        self.count = self._written = 0
+
+    def add(self, rows: pa.Table) -> None:
+        if len(rows):
+            self._waiting.append(rows)
+            self.count += len(rows)
+        if self.count - self._written >= _ROW_GROUP or len(self._waiting) >= _MOST_WAITING:
+            self._flush()
+
+    def close(self) -> None:
+        with self._file:
+            self._flush()
+
+    def _flush(self) -> None:
+        if self._waiting:
+            self._file.write_table(pa.concat_tables(self._waiting))
+        self._waiting, self._written = [], self.count
