@@ -107,6 +107,7 @@ def read_manifest(folder: PathLike, holds: str, version: int, made_by: str) -> d
     with reading(folder, made_by):
         manifest = read_json(Path(folder) / _MANIFEST)
         if manifest["holds"] != holds:
+            remedy = f"{manifest.get('about', '')} {remedy}".strip()
             raise AdversoError(f"{folder}: this is an Adverso {manifest['holds']}, but no {holds}. {remedy}")
         if manifest["format_version"] > version:
             raise AdversoError(f"{folder}: a newer Adverso ({manifest['written_by']}) wrote it. Upgrade Adverso.")

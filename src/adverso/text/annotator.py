@@ -21,5 +21,5 @@ class Annotator:
         segments = segment(text, self._rules)
         mentions = self._matcher.find(text)
         assert_mentions(text, segments, mentions, self._rules)
-        add_details(text, segments, mentions)
-        return Annotated(text, segments, mentions, find_pairs(text, segments, mentions))
+        add_details(text, segments, mentions, self._rules)
+        return Annotated(text, segments, mentions, find_pairs(text, segments, mentions, self._rules))

@@ -3,11 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 from itertools import zip_longest
 
 from adverso.text.facts import Mention, Segments
-from adverso.text.phrasing import compiled, either, plain, read_data
+from adverso.text.phrasing import compiled, either, extended, own_words, plain, read_data
+from adverso.text.rules import Rules
 
 _AFTER, _BEFORE = 120, 48  # how far details may be from their drug, in characters
 _NUMBER = r"[1-9]\d{0,2}(?:[, ]000|,\d{3})+(?:\.\d+)?|\d{1,9}(?:[.,]\d+)?|\.\d+"
@@ -30,8 +31,10 @@ class _Names:
 
 
 class _Words:
-    def __init__(self) -> None:
+    def __init__(self, rules: Rules | None) -> None:
         data = self.data = read_data("details.yaml")
+        for key, prefix in (("units", "unit_"), ("routes", "route_"), ("frequencies", "frequency_")):
+            data[key] = extended(data[key], own_words(rules, prefix))
         self.units, self.per = _Names(data["units"] | data["counted_units"]), _Names(data["per"])
         self.routes = _Names(data["routes"])
         frequencies = data["frequencies"].items()
@@ -59,16 +62,17 @@ class _Words:
         self.leads_to_drug = compiled(rf"(?: |{either(data['fillers_before'])})*")
         self.stopped_before = compiled(_EDGE + either(data["stopped_before"]) + r"\Z")
         self.stopped_after = compiled(either(data["stopped_after"]))
+        self.goes_on, self.singular = compiled(data["goes_on"]), compiled(data["singular"])
         self.not_stopped = compiled(either(data["not_stopped"]) + r"\Z")
 
 
-_words = cache(_Words)
+_words = lru_cache(4)(_Words)
 
 
-def add_details(text: str, segments: Segments, mentions: list[Mention]) -> None:
+def add_details(text: str, segments: Segments, mentions: list[Mention], rules: Rules | None = None) -> None:
     """Fill in the drugs' details from the words beside them, within their sentences."""
     drugs = [mention for mention in mentions if mention.kind == "drug"]
-    words, starts = _words(), segments.sentence_starts
+    words, starts = _words(rules), segments.sentence_starts
     listed: list[Mention] = []  # the drugs so far of a list such as "A, B and C", which are stopped together
     left_over = None  # what the last drug did not use of the words up to this one
     for drug, following in zip_longest(drugs, drugs[1:]):
@@ -86,9 +90,12 @@ def add_details(text: str, segments: Segments, mentions: list[Mention]) -> None:
         drug.stopped = (
             listed[-1].stopped if listed else bool(cue and not words.not_stopped.search(before[: cue.start()]))
         )
+        if drug.assertion == "hypothetical" or (listed and words.goes_on.match(after, used)):
+            drug.stopped = False
         listed.append(drug)
-        if words.stopped_after.match(after, used) and not words.not_stopped.search(before):
-            for each in listed:
+        cue = words.stopped_after.match(after, used)
+        if cue and drug.assertion != "hypothetical" and not words.not_stopped.search(before):
+            for each in [drug] if words.singular.search(cue[0]) else listed:
                 each.stopped = True
             listed = []
         left_over = after[used:] if reaches_next else None

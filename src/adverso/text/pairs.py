@@ -7,12 +7,14 @@ The rules of `data/links.yaml` are regular expressions over that outline.
 import re
 from bisect import bisect_right
 from collections.abc import Iterator
-from functools import cache
+from functools import lru_cache
 from itertools import groupby, product
 from typing import NamedTuple
 
+from adverso.errors import AdversoError, suggestion
 from adverso.text.facts import Mention, Pair, Segments
-from adverso.text.phrasing import compiled, either, plain, read_data
+from adverso.text.phrasing import compiled, either, extended, own_words, plain, read_data
+from adverso.text.rules import Rules
 
 # Capitals, which `plain` leaves none of. So that they are no letters to a pattern, they are from outside ASCII.
 _DRUG, _CONDITION, _SETTLED = "Ð", "Ç", "Ø"
@@ -27,6 +29,8 @@ _SURENESS = ("present", "possible", "hypothetical", "absent")
 class _Rule(NamedTuple):
     pattern: re.Pattern[str]
     unless: re.Pattern[str] | None
+    reaction: re.Pattern[str] | None
+    typical: bool
     across: bool
     allergy: bool
     assertion: str
@@ -40,10 +44,14 @@ class _Assertion(NamedTuple):
 
 
 class _Links:
-    def __init__(self) -> None:
-        data = read_data("links.yaml")
+    def __init__(self, rules: Rules | None) -> None:
+        data, own = read_data("links.yaml"), own_words(rules, "link_")
+        for name in own.keys() - data["words"].keys():
+            raise AdversoError(
+                f"--rules: links have no list '{name}' for link_{name}. {suggestion(name, data['words'])}"
+            )
         word = f"[^{_DRUG}{_CONDITION};\\n]"
-        self._parts = {name: either(words) for name, words in data["words"].items()} | {
+        self._parts = {name: either(words) for name, words in extended(data["words"], own).items()} | {
             "DRUG": f"(?P<drug>{_DRUG})",
             "REACTION": f"(?P<reaction>{_CONDITION})",
             "drug": _DRUG,
@@ -52,12 +60,14 @@ class _Links:
             "any": f"{_DRUG}{_CONDITION};\\n",
             "near": f"{word}{{0,40}}?",
             "far": f"{word}{{0,110}}?",
-            "object": f"{word}{{0,70}}?",
+            "object": f"[^{_SETTLED}{word[2:]}{{0,70}}?",
         }
         self.joins, self.weak_joins = (
             compiled(f"(?:{data['asides']})?(?:{data[key]})") for key in ("joins", "weak_joins")
         )
-        self.new_clause = compiled(data["new_clause"])
+        self.new_clause, self.ends_link, self.starts_link = (
+            compiled(data[key]) for key in ("new_clause", "ends_link", "starts_link")
+        )
         self.breaks = self._compiled(either(data["breaks"]))
         self.assertions = [
             _Assertion(
@@ -72,6 +82,8 @@ class _Links:
             _Rule(
                 self._compiled(each["pattern"]),
                 self._compiled(each["unless"]) if "unless" in each else None,
+                compiled(each["reaction"]) if "reaction" in each else None,
+                each.get("typical", False),
                 each.get("across", False),
                 each.get("allergy", False),
                 each.get("assertion", "present"),
@@ -86,12 +98,12 @@ class _Links:
         return compiled(pattern.replace("«", "(?P<cue>").replace("»", ")"))
 
 
-_links = cache(_Links)
+_links = lru_cache(4)(_Links)
 
 
-def find_pairs(text: str, segments: Segments, mentions: list[Mention]) -> list[Pair]:
+def find_pairs(text: str, segments: Segments, mentions: list[Mention], rules: Rules | None = None) -> list[Pair]:
     """The pairs in order of their reactions, among mentions that have their assertions."""
-    links = _links()
+    links = _links(rules)
     outline, lists = _outline(text, segments, mentions, links)
     pairs: list[Pair] = []
     for rule in links.rules if lists else ():
@@ -99,11 +111,11 @@ def find_pairs(text: str, segments: Segments, mentions: list[Mention]) -> list[P
         for found in _matches(rule.pattern, outline):
             if "drug" in rule.pattern.groupindex:
                 drugs, reactions = lists[found.start("drug")], lists[found.start("reaction")]
-                if not _holds(rule, found[0], drugs, links):
+                if not (_holds(rule, found[0], drugs, links) and _fits(rule, text, reactions)):
                     continue
-                assertion = _least_sure(rule.assertion, _assertion(found, links))
+                assertion, cue = _least_sure(rule.assertion, _assertion(found, links)), found["cue"].strip()
                 pairs += [
-                    Pair(drug, reaction, _least_sure(assertion, reaction.assertion), found["cue"])
+                    Pair(drug, reaction, _least_sure(assertion, reaction.assertion, _taken(drug)), cue)
                     for reaction, drug in product(reactions, drugs)
                 ]
             settled.append(found.start("reaction"))
@@ -157,11 +169,12 @@ def _are_joined(text: str, first: Mention, second: Mention, links: _Links) -> bo
         return False
     between, after = plain(text[first.end : second.start]), plain(text[second.end : second.end + _CONTEXT])
     if links.joins.fullmatch(between):
-        return not links.new_clause.match(after)
+        before = plain(text[max(first.start - _CONTEXT, 0) : first.start]) if links.starts_link.match(after) else ""
+        return not (links.new_clause.match(after) or ("and" in between and links.ends_link.search(before)))
     if not links.weak_joins.fullmatch(between):
         return False
     goes_on = after.startswith((",", " and ", " or "))
-    return goes_on or bool(first.reaction and second.reaction) or (first.kind == "drug" and "," not in after[:1])
+    return goes_on or bool(first.reaction and second.reaction) or first.kind == "drug"
 
 
 def _matches(pattern: re.Pattern[str], outline: str) -> Iterator[re.Match[str]]:
@@ -178,6 +191,12 @@ def _holds(rule: _Rule, words: str, drugs: list[Mention], links: _Links) -> bool
     return rule.across or not links.breaks.search(words)
 
 
+def _fits(rule: _Rule, text: str, reactions: list[Mention]) -> bool:
+    if rule.reaction:
+        return any(rule.reaction.search(plain(text[each.start : each.end])) for each in reactions)
+    return not rule.typical or any(each.reaction for each in reactions)
+
+
 def _assertion(found: re.Match[str], links: _Links) -> str:
     outline, (start, end) = found.string, found.span()
     for each in links.assertions:
@@ -188,6 +207,11 @@ def _assertion(found: re.Match[str], links: _Links) -> str:
         ):
             return each.assertion
     return "present"
+
+
+def _taken(drug: Mention) -> str:
+    """A drug that was never taken caused nothing, but "no longer on it" is no denial of a link."""
+    return "present" if drug.stopped or drug.allergy else drug.assertion
 
 
 def _least_sure(*assertions: str) -> str:

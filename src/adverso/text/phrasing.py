@@ -2,11 +2,13 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from importlib.resources import files
 from typing import Any
 
 import yaml
+
+from adverso.text.rules import Rules
 
 
 def plain(text: str) -> str:
@@ -18,6 +20,20 @@ def plain(text: str) -> str:
 def read_data(name: str) -> dict[str, Any]:
     loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
     return yaml.load((files("adverso.text") / "data" / name).read_bytes(), loader)
+
+
+def own_words(rules: Rules | None, prefix: str) -> dict[str, list[str]]:
+    """As patterns, the lists of a user's rule file whose names start with `prefix`."""
+    lists = sorted(rules.words.items()) if rules else []
+    return {
+        name.removeprefix(prefix): [re.escape(word) for word in sorted(words, key=lambda word: (-len(word), word))]
+        for name, words in lists
+        if name.startswith(prefix) and words
+    }
+
+
+def extended(lists: Mapping[str, list[str]], more: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    return {name: [*more.get(name, ()), *lists.get(name, ())] for name in (*more, *lists)}
 
 
 def either(patterns: Iterable[str]) -> str:

@@ -82,5 +82,8 @@ stopped_before: ['(?:stop(?:ped|ping)?|discontinu(?:e|ed|ing|ation)|d/c(?:''?e?d
   '(?:停用|停服|停止(?:使用|服用|输注|静滴|口服)?|暂停|停)了?']
 stopped_after: ['(?:\)|,| ?[:(-])? ?(?:(?:therapy|treatment|infusion|which|was|were|is|are|has|have|had|been|being|to be|then|therefore|thus|also|now|later|all|both|\w+ly) )*(?:stopped|discontinued|withdrawn|withheld|held|on hold|ceased|suspended|interrupted|d/c''?e?d|dc''?e?d|(?:switched|changed) to|replaced (?:by|with)|(?:tapered|weaned) off)\b(?! (?:the|his|her)\b)',
   ' (?:discontinuation|cessation)\b', ',?(?:现?已经?|予以?|后)停(?:用|服|药)?(?=$|[,。;])', '停[用药](?=$|[,。;后])']
-not_stopped: ['\b(?:not|never|without|no need to|consider(?:ing)?|may|might|could|would|should|if|before|avoid|against|refused to)(?: \w+){0,2} ',
+not_stopped: ['\bif\b[^;]*', '\b(?:not|never|without|no need to|consider(?:ing)?|may|might|could|would|should|if|before|avoid|against|refused to)(?: \w+){0,2} ',
   'n''t ', '(?:[未不勿无]|考虑|避免|必要时)[^,]{0,4}']
+# After the last drug of a list, these show that it has a clause of its own.
+goes_on: ' (?:was|were|is|are) (?:\w+ )?(?:started|given|added|begun|prescribed|administered|initiated|continued)\b'
+singular: '\b(?:was|is|has)\b'

@@ -4,7 +4,8 @@
 # of drugs stands as one sign, and so does a list of conditions. <DRUG> and <REACTION> are the two ends of a link, and
 # «...» is its cue. <drug> and <condition> are any others, and <settled> is a condition that an earlier rule has
 # explained. <near>, <object> and <far> are up to 40, 70 and 110 characters with no drug, open condition or end of a
-# clause, and [^<any>] is one such character. <name> is any of the `words` of that name.
+# clause, and [^<any>] is one such character; <object> has no settled condition either.
+# <name> is any of the `words` of that name.
 
 words:
   person: ['patients?', 'pts?', man, men, woman, women, 'males?', 'females?', 'boys?', 'girls?', child, children,
@@ -16,7 +17,7 @@ words:
     '(?:result|consequence|complication|manifestation|sequela)s? of',
     '(?:provoked|triggered|precipitated|produced|aggravated|exacerbated|worsened|elicited|brought on|explained) by',
     '(?:side|adverse|toxic|untoward)[ -](?:drug )?(?:effect|reaction|event)s? (?:of|to|from|with)', 'reactions? to',
-    'toxicit(?:y|ies) (?:of|from)', complicating, 'induced (?:with|following|after)']
+    'toxicit(?:y|ies) (?:of|from)', complicating, correlated (?:to|with), 'induced (?:with|following|after)']
   causes: ['caus(?:e|es|ed|ing)', 'induc(?:e|es|ed|ing)', '(?:lead|leads|leading|led) to', 'result(?:s|ed|ing)? in',
     '(?:provok|precipitat|produc|aggravat|exacerbat)(?:e|es|ed|ing)', 'trigger(?:s|ed|ing)?',
     'contribut(?:e|es|ed|ing) to', '(?:gave|gives?|giving|made|makes) (?:rise to|him|her|me|them)', responsible for,
@@ -30,7 +31,8 @@ words:
   showed: [presented with, presenting with, complained of, noticed, noted, reported, showed, had,
     '(?:admitted|hospitali[sz]ed) (?:with|for)']
   after: [after, following, subsequent to, 'since(?= (?:start|begin|tak|initiat|the (?:start|first)))', upon,
-    'within \S+ \S+ of', 'on (?:starting|rechallenge with)']
+    'within (?:\S+ ){2,4}?of', 'on (?:the \S+ day|day \d+) of', coincid\w+ with,
+    'on (?:starting|rechallenge with)']
   during: [during, while, whilst, 'when (?:taking|given|treated|using|receiving|on|s?he (?:takes|took))',
     'in the (?:course|setting) of']
   taking: [treated with, receiving, received, taking, took, given, using, undergoing, exposed to, prescribed,
@@ -42,7 +44,7 @@ words:
     remission, 'normali[sz]ed']
   use: [therapy, treatment, use, administration, infusion, 'injections?', exposure, ingestion, overdose, toxicity,
     intoxication, poisoning, chemotherapy]
-  zh_causes: [引起, 所致, 导致, 诱发, 引发, 造成, 致使, '相关性?', '(?<![一大])致', '性(?=<condition>)']
+  zh_causes: [引起, 所致, 导致, 诱发, 引发, 造成, 致使, '相关性?', '(?<![一大])致']
   zh_arose: [出现, 发生, 并发, 突发, 发现, 继发, 即感, 自觉, 感到]
   zh_eased: [好转, 缓解, 减轻, 消失, 消退, 改善, 控制, 恢复, 痊愈]
 
@@ -50,12 +52,16 @@ words:
 joins: ' ?(?:\)? ?(?:,? ?(?:and/or|and|or|plus|as well as|(?:in combination|combined|together|along) with|&)\b|[/+、]|以及|[及和与或伴]有?|联合|合并)|\() ?(?:(?!(?:then|was|were|is|has|had|s?he|developed|started|given|received|with|after|on|for|to|in|no|not|later)\b)[a-z-]+ ){0,2}(?:[全周]身|严重|轻度)?|[ -]?'
 weak_joins: '\)? ?, ?(?:(?:severe|mild|acute|diffuse|generali[sz]ed|oral|intravenous|iv) )?'
 # A dose or a remark in brackets, which a list of drugs runs over.
-asides: ' ?(?:\([^()]{1,40}\)|\d[\d.,]* ?(?:mg|g|mcg|μg|units?|iu)\b(?:/\w+)*(?: (?:po|iv|daily|bid|tid|qd)\b){0,2})'
+asides: ' ?(?:\([^()]{1,40}\)|\d[\d.,]* ?(?:mg|g|mcg|μg|units?|iu)\b(?:/\w+)*(?: (?:po|iv|daily|bid|tid|qd)\b){0,2}|\d(?:[a-z\d./-]|毫克|克){1,24})'
 # After "and X", this shows that X starts a new clause.
 new_clause: ' (?:was|is|has been) (?:\w+ly |then )?(?:started|given|added|begun|prescribed|administered|initiated|continued)\b'
 
+# In "due to A and B-induced", these stand before A and after B, which are then no list.
+ends_link: '\b(?:to|by|with|from|after|of) \Z'
+starts_link: '[ ‐‑–-](?:induced|associated|related)\b(?! (?:by|with|to)\b)'
+
 # No link reaches across these, unless its rule says `across: true`.
-breaks: ['\b(?:<eased>|whereas|despite|refractory to|resistant to|prevent\w*|prophyla\w+|instead|until|before|prior to|requir(?:ed|ing)|for which)\b',
+breaks: ['\b(?:<eased>|stable|whereas|despite|refractory to|resistant to|prevent\w*|prophyla\w+|instead|until|before|prior to|requir(?:ed|ing)|for which)\b',
   '<zh_eased>', 预防, 防止]
 
 # The link's own assertion, by the first of these that is found. `within` looks from one end of the link to the other,
@@ -83,14 +89,17 @@ assertions:
       '\? ?', '(?:考虑|怀疑|疑似|可能)[为是系]?']
     after: [' ?\?', '的?可能']
 
-# In order: the first rule that fits a condition settles it. A rule with no <DRUG> makes no pair.
+# In order: the first rule that fits a condition settles it. A rule with no <DRUG> makes no pair. `unless` must
+# not be found in the link, and `reaction` must be found in the condition's own words. With `typical`, the dictionary must
+# know the condition as a reaction, and with `allergy` the drug must be named as an allergy.
 rules:
   # The cause in the name.
-  - pattern: '<DRUG>\)? ?(?:<use>)?[ ‐‑–-]? ?«induced|associated|related|mediated|triggered|provoked|precipitated»(?! (?:by|with|to)\b)<near><REACTION>'
+  - pattern: '<DRUG>\)? ?(?:<use>|withdrawal)?[ ‐‑–-]? ?«induced|associated|related|mediated|triggered|provoked|precipitated»(?! (?:by|with|to)\b)(?:(?! (?:in|is|was|for)\b)[^<any><settled>]){0,50}<REACTION>'
   - pattern: '<DRUG>[^,<any>]{0,12}?«<zh_causes>»的?[^,<any>]{0,8}<REACTION>'
+  - pattern: '<DRUG>«性»<REACTION>'
 
   # What a drug is given for, and what the patient had already.
-  - pattern: '\b(?<!responsible )(?<!risk )(?<!admitted )(?<!hospitalized )(?:for|against|prn|to (?:treat|prevent|control|relieve)|(?:treatment|management|prevention|prophylaxis|control) of) (?:[\w-]+ ){0,3}<REACTION>(?! (?:\w+ ){0,2}<blamed_on>)'
+  - pattern: '\b(?<!responsible )(?<!risk )(?<!admitted )(?<!hospitalized )(?:for|against|prn|to (?:prevent|control|relieve|convert)|treat(?:ed|ing)?|managed|controlled|relieved|(?:treatment|management|prevention|prophylaxis|control) of) (?:(?!develop|who|with )[\w-]+ ){0,3}<REACTION>(?! (?:\w+ ){0,2}<blamed_on>)'
   - pattern: '<DRUG>[^<any>]{0,30}?\b(?:was|were|is) (?:\w+ )?«<stopping>» (?:\w+ ){0,3}?(?:due to|because of|secondary to|owing to|d/t|2/2|for|after|given)\b<near><REACTION>'
   - pattern: '\b«<stopping>» (?:[\w-]+ ){0,2}<DRUG> (?:\w+ ){0,3}?(?:due to|because of|secondary to|owing to|d/t|2/2)\b<near><REACTION>'
   - pattern: '<DRUG> «<stopping>» (?:due to|because of|secondary to|d/t|2/2)\b<near><REACTION>'
@@ -104,10 +113,10 @@ rules:
   - pattern: '<REACTION>(?:,? (?:\w+ ){0,3}?)«from»<near><DRUG>'
   - pattern: '<REACTION>,? (?:\w+ ){0,5}?<DRUG>[ ‐‑–-]«induced|related|associated»(?! ?(?:[\w-]+ ){0,3}[<condition><settled>])'
   - pattern: '<REACTION>[^<any>]{0,20}?[与和跟同系为由是因虑][^,<any>]{0,8}<DRUG>[^,<any>]{0,12}?«引起|所致|导致|诱发|造成|有关|相关|无关|不良反应|副作用|副反应|过敏»'
-  - pattern: '\b(?:<person> (?:with|who has|suffering from)|history of|known|underlying) (?:[\w-]+ ){0,3}<REACTION>(?! (?:after|following)\b)'
-  - pattern: '<DRUG><far>\b«<causes>»(?! by\b)<object><REACTION>'
+  - pattern: '\b(?:<person> (?:with|who has|suffering from)|history of|known|underlying) (?:[\w-]+ ){0,3}<REACTION>(?! (?:after|following|during|while)\b)'
+  - pattern: '<DRUG><far>\b«<causes>»\b(?! by\b)<object><REACTION>'
   - pattern: '\b«(?:side|adverse|toxic)[ -](?:effect|reaction|event)s?|complications?|toxicit(?:y|ies)» (?:of|to|from|with|associated with)<near><DRUG><near>(?:\b(?:includ\w+|is|are|was|were|such as)\b|:)<near><REACTION>'
-  - pattern: '\b«association|relationship|link|relation» (?:between|of)<near><DRUG><near>\b(?:and|with)\b<near><REACTION>'
+  - pattern: '\b«association|relationship|link|relation|connection» (?:between|of)<near><DRUG><near>\b(?:and|with)\b<near><REACTION>'
   - pattern: '\b«association|relationship|link|relation» (?:between|of)<near><REACTION><near>\b(?:and|with)\b<near><DRUG>'
   - pattern: '<DRUG>的?«不良反应|副作用|副反应|过敏»[^<any>]{0,8}<REACTION>'
 
@@ -124,21 +133,32 @@ rules:
   - pattern: '<REACTION>(?: (?:has|have|had|was|were|is|\w+ly))* <eased>\b'
   - pattern: '<REACTION>[^,<any>]{0,4}<zh_eased>'
 
+  # It came once the drug was gone.
+  - pattern: '停[用服].?<drug>[^,<any>]{0,4}后[^<any>]{0,8}<REACTION>'
+  - pattern: '\b<stopping>(?: of| taking| his| her| the)* <drug><near>\b<arose>\b<near><REACTION>'
+
   # It came after the drug, or with it.
   - pattern: '<REACTION><far>\b«<after>|<during>»\b<object><DRUG>'
-    unless: '\b(?:<stopping>|treated|managed|start(?:ed)? on|(?:was|were) (?:given|started))\b.*(?:after|following|during|while|upon)|(?:after|following|upon) (?:which|that|<stopping>)'
+    unless: '\b(?:(?:<stopping>|treated|managed|start(?:ed)? on)\b.*(?:after|following|during|while|upon)|(?:after|following|upon) (?:which|that|<stopping>|(?:\w+ ){0,3}off)|(?:(?:was|were|is|and|,) (?:\w+ )?(?:treated|managed|given|started|received|placed)|we (?:gave|started)))\b'
   - pattern: '<DRUG><far>\b«<arose>|followed by»\b<object><REACTION>'
-  - pattern: '<REACTION><near>\b«in|among»<near>\b<person>\b<far>\b<taking>\b<near><DRUG>'
+  - pattern: '<REACTION><far>\b«in|among»<near>\b<person>\b<far>\b<taking>\b<near><DRUG>'
   - pattern: '\b«<arose>»<object><REACTION>(?: \w+){0,3}? (?:on|with|to|under|taking|receiving)\b<near><DRUG>'
     unless: '\b(?:treated|managed|started|placed|put|switched|changed|and)\b[^<condition>]*$'
   - pattern: '<REACTION><near>\b«<arose_after>»(?: \w+){0,2}? (?:with|on|under)\b<near><DRUG>'
   - pattern: '<REACTION> «with|on|under» (?:[\w-]+ ){0,2}<DRUG> <use>\b'
   - pattern: '<REACTION> «with» (?:the )?(?:\w+ )?(?:use|administration) of <DRUG>'
-  - pattern: '\b«<after>|<during>»\b<object><DRUG><far>\b<showed>\b<near><REACTION>'
-  - pattern: '<DRUG><far><REACTION> (?:\w+ly |has |have |had )?«<arose_after>»\b'
-  - pattern: '<DRUG>[^<any>]{0,30}?(?:后|期间|过程中|时)[^<any>]{0,14}?«<zh_arose>»[^<any>]{0,10}<REACTION>'
+  - pattern: '\b«<after>|<during>»\b<object><DRUG><far>\b(?:<showed>|progressed to)\b<near><REACTION>'
+  - pattern: '\b«induction» of<near><REACTION> (?:by|with)\b<near><DRUG>'
+  - pattern: '<REACTION> «to» (?:(?!be\b)[\w-]+ )?<DRUG>'
+    reaction: '(?:reactions?|anaphylaxis|hypersensitivity|dermatitis|intolerance|eruption)$'
+  - pattern: '<DRUG>« »<REACTION>'
+    reaction: '(?:toxicity|hypersensitivity(?: \w+)?|encephalopathy|myopathy|retinopathy|nephropathy|eruption|lung)$'
+  - pattern: '<REACTION> «with|by» (?:(?:the|oral|intravenous|iv|high|low|dose)[ -])*<DRUG>'
+    typical: true
+  - pattern: '<DRUG><far><REACTION> (?:\w+ly |has |have |had |may |can )*«<arose_after>»\b'
+  - pattern: '<DRUG>[^<any>]{0,30}?(?:后|期间|过程中|(?<![小同])时(?![轻重好有间]))[^<any>]{0,14}?«<zh_arose>»[^<any>]{0,10}<REACTION>'
     unless: '停[用服药]'
-  - pattern: '<DRUG>[^,<any>]{0,8}«后»[^,<any>]{0,3}<REACTION>'
+  - pattern: '<DRUG>[^,<any>]{0,8}«后»[^,仍<any>]{0,3}<REACTION>'
   - pattern: '<REACTION>[^,<any>]{0,4}«<zh_arose>»[于在][^,<any>]{0,6}<DRUG>[^,<any>]{0,6}后'
   - pattern: '<DRUG><near>\n(?:within |after |about )?(?:\S+ ){1,3}(?:later|thereafter|afterwards?|into (?:therapy|treatment)),? <near>\b«<arose>»\b<near><REACTION>'
     assertion: possible

@@ -1,0 +1,1 @@
+"""The command `screen`: suspected reactions, with no study, labels or model."""
