@@ -71,6 +71,13 @@ def test_text_files_named_like_a_table_are_notes(tmp_path):
     assert "1 files of the folder were not read" in done.result["notes"][0]
 
 
+def test_a_few_text_files_beside_tables(tmp_path):
+    letters = write(tmp_path / "letters", {"a.txt": "Rash.", "index.csv": "file,ward\na,3", "README.txt": "Stroke."})
+    assert Annotation(tmp_path, letters).rows("note_id", "text") == [("a", "Rash")]
+    export = write(tmp_path / "export", {"notes.csv": "note_id,text\n1,Asthma", "about.txt": "Rash."})
+    assert Annotation(tmp_path, export).rows("note_id", "text") == [("1", "Asthma")]
+
+
 def test_another_encoding_is_refused_until_it_is_named(tmp_path):
     (tmp_path / "a.txt").write_bytes("Fièvre, rash".encode("cp1252"))
     with pytest.raises(adverso.AdversoError, match=r"a\.txt: this is not UTF-8 text"):
@@ -99,7 +106,8 @@ def test_every_row_is_annotated_or_in_the_ledger(tmp_path):
     done = Annotation(tmp_path, rows, keep_going=True)
     assert [bundle["identifier"]["value"] for bundle in done.bundles] == ["a", "a", "empty"]
     assert done.result["ledger"][0]["set_aside"] == {"empty row": 1, "exact repeat": 1, "no note id": 1}
-    assert "1 notes have the id of an earlier, different note" in done.result["notes"][0]
+    assert "1 notes have the id of an earlier, different note" in done.result["notes"][1]
+    assert done.result["notes"][0] == "1 of the 3 notes have no text."
 
 
 def test_notes_with_no_mention_give_tables_with_their_columns(tmp_path):

@@ -139,7 +139,6 @@ def test_notes_with_no_patient_or_time_import_again(tmp_path, no_text):
 
 
 def test_case_reports_validate_and_import_again(tmp_path, shared_data):
-    """A sample: benchmarks/bundles.py checks them all."""
     adverso.annotate(shared_data / "pmc-case-reports" / "full-articles.jsonl.gz", tmp_path / "out")
     lines = (tmp_path / "out" / "bundles.ndjson").read_bytes().splitlines()
     assert sum(len(check(json.loads(line))) for line in lines[::5]) > 200

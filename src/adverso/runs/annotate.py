@@ -22,6 +22,7 @@ from adverso.text.annotator import Annotator
 from adverso.text.concepts import make_note_concepts
 from adverso.text.dictionary import Dictionary
 from adverso.text.encoded import Encoded, encode
+from adverso.text.fhir.resources import Style
 from adverso.text.note_nlp import write_note_nlp
 from adverso.text.notes import open_notes
 from adverso.text.rules import Rules
@@ -76,11 +77,10 @@ def annotate(
             anew = stack.enter_context(whole_folder(notes, job={"notes": out}, force=True, inputs=inputs[1:]))
         draft = stack.enter_context(whole_folder(out, job={}, force=force, inputs=inputs))
         source = stack.enter_context(open_notes(notes, reading))
-        words = Dictionary.read(terms, Reading(encoding=reading.encoding)) if terms else None
-        annotator = Annotator(words, Rules.load(Path(rules)) if rules else None)
-        source.remarks += words.notices if words else []
+        annotator = partial(_annotator, terms, rules, reading.encoding, source.remarks)
         first = list(islice(source, 0 if no_text else MOST_NOTES))
-        work = partial(encode, quote=not no_text, today=today, shown={note.note_id for note in first})
+        style = Style(not no_text, today, "ICD10" if terms else "ICD10CM")
+        work = partial(encode, style=style, shown={note.note_id for note in first})
         with closing(annotate_notes(chain(first, source), work, annotator, workers)) as batches:
             counts, shown = _write(batches, draft.result, source.expected)
         database = stack.enter_context(closing(connect(draft.work / "spill")))
@@ -102,6 +102,12 @@ def annotate(
             if added["undated_notes"]:
                 source.remarks.append(f"{added['undated_notes']:,} notes have no time, so their facts were not added.")
     return result
+
+
+def _annotator(terms: list[Path], rules: PathLike | None, encoding: str, remarks: list[str]) -> Annotator:
+    dictionary = Dictionary.read(terms, Reading(encoding=encoding)) if terms else None
+    remarks += dictionary.notices if dictionary else []
+    return Annotator(dictionary, Rules.load(Path(rules)) if rules else None)
 
 
 def _write(batches: Iterable[Encoded], folder: Path, expected: int) -> tuple[dict[str, int], Batch]:

@@ -26,14 +26,17 @@ def format_of(job: Job) -> tuple[Format, Job]:
     """The source's format, and the job with the folder that really holds it, which another may wrap."""
     if not job.source.exists():
         raise AdversoError(f"{job.source}: there is no such file or folder. Check the path.")
-    source: Path | None = job.source
-    while source:
-        for name in ("mapped",) if job.mapping else _FORMATS:
-            found = cast(Format, import_module(f"adverso.sources.{name}"))
-            if found.recognises(source):
-                return found, replace(job, source=source)
-        source = wrapped_folder(source)
+    if found := recognised(job.source, ("mapped",) if job.mapping else _FORMATS):
+        return found[0], replace(job, source=found[1])
     raise AdversoError(
         f"{job.source}: this is no OMOP, FHIR, MEDS or MIMIC export, and has no table named subjects, visits, events "
         "or notes. Check the path or, for a layout of your own, start with `adverso new mapping FILE`."
     )
+
+
+def recognised(source: Path, names: tuple[str, ...] = _FORMATS) -> tuple[Format, Path] | None:
+    for name in names:
+        found = cast(Format, import_module(f"adverso.sources.{name}"))
+        if found.recognises(source):
+            return found, source
+    return recognised(inner, names) if (inner := wrapped_folder(source)) else None

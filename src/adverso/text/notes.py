@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from adverso.errors import AdversoError
 from adverso.outputs import PathLike, has_manifest
@@ -38,6 +39,7 @@ _COLUMNS = {
 }
 _ALL_COLUMNS = [name for names in _COLUMNS.values() for name in names]
 _HEADER = re.compile(r"""(?i)(^\W?|[,;|\t])\s*"?(note|subject|person|concept)_id"?\s*([,;|\t]|$)""")
+_NO_NOTES = ("readme", "license", "licence", "sha256sums")
 _NO_ID = "no note id"
 _ROWS = f"""
 with cells as (select position, {{cells}} from batch)
@@ -116,12 +118,15 @@ def _files(folder: Path) -> list[Path]:
 
 
 def _text_files(source: Path, reading: Reading) -> list[Path]:
-    """The notes of a folder that has more text files than tables. A table may also end in .txt."""
+    """The notes of a folder, unless it is some export with a few text files. A table may also end in .txt."""
     files = _files(source) if source.is_dir() else [source]
-    texts = [path for path in files if path.suffix.lower() == ".txt"]
+    texts = [path for path in files if path.suffix.lower() == ".txt" and path.stem.lower() not in _NO_NOTES]
     tables = [path for path in files if path.suffix.lower() != ".txt" and (table_name(path) or kind(path) == "json")]
-    if len(texts) <= len(tables):
-        return []
+    if 0 < len(texts) <= len(tables):
+        from adverso.sources.formats import recognised
+
+        if recognised(source):
+            return []
     for path in texts[:20]:
         with explained(path, reading), open_text(path, reading.encoding) as stream:
             if _HEADER.search(stream.read(1000).decode(errors="replace").partition("\n")[0]):
@@ -140,7 +145,7 @@ def _of_files(source: Path, texts: list[Path], reading: Reading) -> Notes:
 
     notes = Notes(len(texts), stream=map(read, texts))
     if source.is_dir() and (others := len(_files(source)) - len(texts)):
-        notes.remarks.append(f"{others:,} files of the folder were not read, since their names don't end in .txt.")
+        notes.remarks.append(f"{others:,} files of the folder were not read. Notes end in .txt, and are no README.")
     return notes
 
 
@@ -163,7 +168,7 @@ def _lone_table(source: Path, reading: Reading) -> Table | None:
 
 
 def _rows(table: Table, notes: Notes) -> Iterator[Note]:
-    account, repeats, same_ids, cut, clashes = table.account, Repeats(), Repeats(), 0, 0
+    account, repeats, same_ids, cut, clashes, blank = table.account, Repeats(), Repeats(), 0, 0, 0
     account.remedies[_NO_ID] = "Give every note an id."
     table.batch_bytes = _BATCH_BYTES
     with closing(connect()) as database:
@@ -181,11 +186,14 @@ def _rows(table: Table, notes: Notes) -> Iterator[Note]:
             rows = repeats.without(account.sift(batch), account)
             clashes += len(rows) - len(same_ids.firsts(rows["id_digest"]))
             cut += cut_by_excel(rows["text"])
+            blank += pc.sum(pc.equal(rows["text"], ""), min_count=0).as_py()
             yield from _as_notes(rows)
     account.require_readable()
     if not account.stored:
         raise AdversoError(f"{table.path}: the table has no notes. Export it again.")
     notes.ledger.append(account.entry())
     notes.remarks += cut_by_excel_warning(cut, account.table)
+    if blank:
+        notes.remarks.append(f"{blank:,} of the {account.stored:,} notes have no text.")
     if clashes:
         notes.remarks.append(f"{clashes:,} notes have the id of an earlier, different note. Give each its own id.")

@@ -1,10 +1,19 @@
 """Notes through all cores, in order and a few batches at a time."""
 
+import gc
+import os
+import pickle
+import tempfile
+import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
+from functools import cache
 from itertools import chain, islice
+from pathlib import Path
 from typing import TypeVar
+
+from filelock import FileLock
 
 from adverso.errors import AdversoError
 from adverso.text.annotator import Annotator
@@ -18,25 +27,30 @@ BATCHES_WORTH_WORKERS = 8  # fewer are done before a worker would have started
 _CHARACTERS_A_NOTE = 200  # what even an empty note costs
 _BATCHES_A_WORKER = 3
 _MOST_WORKERS = 60  # Windows can wait on no more
-
-_own_annotator: Annotator  # of a worker
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # a batch makes many small objects, and no cycles
 
 
 def annotate_notes(
-    notes: Iterable[Note], work: Callable[[Batch], Result], annotator: Annotator, workers: int | None = None
+    notes: Iterable[Note],
+    work: Callable[[Batch], Result],
+    annotator: Annotator | Callable[[], Annotator],
+    workers: int | None = None,
 ) -> Generator[Result, None, None]:
     """What `work` makes of each batch of annotated notes, in order.
 
     `work` runs where the notes are annotated, so it should return little, or bytes and Arrow tables, which travel
     fast. It may be a closure. Workers are new processes that never import the user's script.
+    Given a function that makes the annotator, they start while it runs.
     """
+    load = (lambda: annotator) if isinstance(annotator, Annotator) else annotator
     batches = _batches(notes)
     first = list(islice(batches, BATCHES_WORTH_WORKERS))
     batches = chain(first, batches)
     if len(first) == BATCHES_WORTH_WORKERS and (count := _worker_count(workers)) > 1:
-        yield from _in_workers(batches, work, annotator, count)
+        yield from _in_workers(batches, work, load, count)
     else:
-        yield from (_do(work, batch, annotator) for batch in batches)
+        own = load()
+        yield from (_do(work, batch, own) for batch in batches)
 
 
 def _batches(notes: Iterable[Note]) -> Iterator[list[Note]]:
@@ -58,32 +72,57 @@ def _worker_count(asked: int | None) -> int:
 
 
 def _in_workers(
-    batches: Iterable[list[Note]], work: Callable[[Batch], Result], annotator: Annotator, count: int
+    batches: Iterable[list[Note]], work: Callable[[Batch], Result], load: Callable[[], Annotator], count: int
 ) -> Iterator[Result]:
     from joblib.externals.loky import ProcessPoolExecutor
 
-    pool = ProcessPoolExecutor(count, initializer=_start, initargs=(annotator,))
     running: deque[Future[Result]] = deque()
-    try:
-        for batch in batches:
-            running.append(pool.submit(_do, work, batch))
-            if len(running) >= count * _BATCHES_A_WORKER:
+    with (
+        tempfile.TemporaryDirectory(prefix="adverso-", ignore_cleanup_errors=True) as folder,
+        FileLock(alive := Path(folder) / "alive"),
+    ):
+        pool, sent = ProcessPoolExecutor(count, initializer=_start, initargs=(alive,)), Path(folder) / "annotator"
+        try:
+            pool.submit(int)  # the workers start while the dictionary loads
+            sent.write_bytes(pickle.dumps(load()))  # a pipe would hold this process up until each had read it
+            for batch in batches:
+                running.append(pool.submit(_do_in_worker, work, batch, sent))
+                if len(running) >= count * _BATCHES_A_WORKER:
+                    yield running.popleft().result()
+            while running:
                 yield running.popleft().result()
-        while running:
-            yield running.popleft().result()
-    except BrokenExecutor as error:
-        raise AdversoError(
-            "A process that was reading notes stopped, probably for lack of memory. Give fewer --workers."
-        ) from error
+        except BrokenExecutor as error:
+            raise AdversoError(
+                "A process that was reading notes stopped, probably for lack of memory. Give fewer --workers."
+            ) from error
+        finally:
+            pool.shutdown(kill_workers=True)  # they hold nothing worth waiting for
+
+
+def _start(alive: Path) -> None:
+    """To find this function, a new worker imports all the steps."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    threading.Thread(target=_end_with_command, args=(alive,), daemon=True).start()
+
+
+def _end_with_command(alive: Path) -> None:
+    """The lock comes free if the command is killed, after which a worker would wait for ever."""
+    try:
+        FileLock(alive).acquire(poll_interval=1)
     finally:
-        pool.shutdown(kill_workers=True)  # they hold nothing worth waiting for
+        os._exit(1)
 
 
-def _start(annotator: Annotator) -> None:
-    global _own_annotator
-    _own_annotator = annotator
+@cache
+def _received(sent: Path) -> Annotator:
+    annotator = pickle.loads(sent.read_bytes())
+    gc.freeze()  # loky collects garbage every second, and need not go through the dictionary
+    return annotator
 
 
-def _do(work: Callable[[Batch], Result], notes: list[Note], annotator: Annotator | None = None) -> Result:
-    annotate = (annotator or _own_annotator).annotate
-    return work([(note, annotate(note.text)) for note in notes])
+def _do_in_worker(work: Callable[[Batch], Result], notes: list[Note], sent: Path) -> Result:
+    return _do(work, notes, _received(sent))
+
+
+def _do(work: Callable[[Batch], Result], notes: list[Note], annotator: Annotator) -> Result:
+    return work([(note, annotator.annotate(note.text)) for note in notes])

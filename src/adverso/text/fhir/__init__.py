@@ -4,13 +4,12 @@ import base64
 import hashlib
 import re
 from bisect import bisect_right
-from datetime import date
 
 from adverso import __version__
 from adverso.text.facts import Annotated, Note
 from adverso.text.fhir import codes
 from adverso.text.fhir.codes import Json, one_line
-from adverso.text.fhir.resources import Resources, span
+from adverso.text.fhir.resources import Resources, Style, span
 
 _ID = re.compile(r"[A-Za-z0-9.-]{1,64}")
 _AUTHOR = [{"display": f"Adverso {__version__}"}]
@@ -18,10 +17,10 @@ _NO_ENTRIES = {"status": "empty", "div": '<div xmlns="http://www.w3.org/1999/xht
 _NO_END = 9999  # the year of a note in a stay that has not ended
 
 
-def bundle(note: Note, found: Annotated, *, quote: bool, today: date) -> Json:
+def bundle(note: Note, found: Annotated, style: Style) -> Json:
     """The Composition, the Patient, the note itself, and then the facts in the order of the text.
 
-    Without `quote`, none of the note's words is in it. The same note always gets the same ids.
+    The same note always gets the same ids.
     """
     stem = _uuid(note.subject_id, note.note_id, str(note.time), str(len(note.text)))[:24]
     own_id, composition_id, document_id = (f"{stem}{number:012x}" for number in range(3))
@@ -31,7 +30,7 @@ def bundle(note: Note, found: Annotated, *, quote: bool, today: date) -> Json:
     # Days alone: a time in FHIR needs a zone, and a note's has none.
     day = note.time.date().isoformat() if note.time else None
     written = note.known_at.date().isoformat() if note.known_at and note.known_at.year < _NO_END else None
-    facts = Resources(found, stem, subject, document, visit, written, quote)
+    facts = Resources(found, stem, subject, document, visit, written, style)
     identifier = {"value": one_line(note.note_id)}
     composition = {
         "resourceType": "Composition",
@@ -41,13 +40,13 @@ def bundle(note: Note, found: Annotated, *, quote: bool, today: date) -> Json:
         "type": codes.NOTE,
         "subject": subject,
         "encounter": visit,
-        "date": written or today.isoformat(),
+        "date": written or style.today.isoformat(),
         "author": _AUTHOR,
         "title": "Facts found in a note",
         "section": _sections(found, facts, document),
     }
     attachment = {"contentType": "text/plain; charset=utf-8"}
-    if quote and note.text:
+    if style.quote and note.text:
         attachment["data"] = base64.b64encode(note.text.encode()).decode()
     source = {
         "resourceType": "DocumentReference",

@@ -1,5 +1,8 @@
 """Mentions and pairs as FHIR R4 resources. What R4 can't mark as no fact gets no resource."""
 
+from datetime import date
+from typing import NamedTuple
+
 from adverso.text.facts import Annotated, Mention, Pair
 from adverso.text.fhir import codes
 from adverso.text.fhir.codes import Json, hl7, one_line
@@ -15,6 +18,14 @@ _DRUG = {"present": "active", "possible": "unknown", "absent": "not-taken"}
 _TYPES = {"condition": "Condition", "procedure": "Procedure", "drug": "MedicationStatement"}
 _NO_FAMILY = ("", "FRND")
 _ASSERTED = ("present", "possible")
+
+
+class Style(NamedTuple):
+    """What is the same for all the bundles of a command."""
+
+    quote: bool  # whether the note's words may appear
+    today: date
+    icd10: str = "ICD10"  # the edition that the dictionary's codes are from
 
 
 def span(document: Json, start: int, end: int) -> Json:
@@ -51,12 +62,12 @@ class Resources:
         document: Json,
         visit: Json | None,
         written: str | None,
-        quote: bool,
+        style: Style,
     ) -> None:
         self.entries: list[Json] = []
         self.places: list[int] = []
         self._text, self._stem, self._subject, self._document = found.text, stem, subject, document
-        self._visit, self._written, self._quote = visit, written, quote
+        self._visit, self._written, self._style = visit, written, style
         builders = {
             "Condition": self._condition,
             "Procedure": self._procedure,
@@ -80,8 +91,9 @@ class Resources:
         return resource
 
     def _concept(self, mention: Mention) -> Json:
-        coding = codes.coding(mention.system, mention.code, mention.name)
-        if self._quote:
+        system = self._style.icd10 if mention.system == "ICD10" else mention.system
+        coding = codes.coding(system, mention.code, mention.name)
+        if self._style.quote:
             return {"coding": coding, "text": one_line(self._text[mention.start : mention.end])}
         return {"coding": coding}
 
