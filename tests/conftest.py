@@ -8,6 +8,7 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+os.environ.setdefault("ADVERSO_CACHE", str(Path(__file__).parent.parent / ".pytest_cache" / "dictionaries"))
 
 
 @pytest.fixture(scope="session")

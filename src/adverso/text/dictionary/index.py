@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from daachorse import MATCH_KIND_LEFTMOST_LONGEST, CharwiseDoubleArrayAhoCorasick
@@ -66,14 +67,14 @@ def build_index(terms: list[Term], notices: list[str]) -> Index:
     for key, sense, spelling in zip(keys, senses, spellings, strict=True):
         if key not in entries:
             entries[key] = sense
-        elif not (earlier := f"\v{entries[key]}").count("\v\t") and f"\v{spelling}\t" not in earlier:
+        elif "\v\t" not in (earlier := f"\v{entries[key]}") and f"\v{spelling}\t" not in earlier:
             entries[key] += f"\v{sense}"  # ARD and ARDS have one key
     derived = [(number, other) for number, other in _other_spellings(kept) if not spellings[number]]
-    entries.update(dict.fromkeys(plain_keys := set(fold_terms(list(words.plain))) - entries.keys(), ""))
+    plain_keys = set(fold_terms(list(words.plain)))
     for (number, _), key in zip(derived, fold_terms([other for _, other in derived]), strict=True):
-        entries.setdefault(key, senses[number])
-    for key in (*plain_keys, ""):
-        entries.pop(key, None)
+        if key not in plain_keys:
+            entries.setdefault(key, senses[number])
+    entries.pop("", None)
     if not entries:
         return Index([], b"", notices)
     automaton = CharwiseDoubleArrayAhoCorasick(list(entries), MATCH_KIND_LEFTMOST_LONGEST, use_prefilter=False)
@@ -91,22 +92,33 @@ def _capitals(term: str, in_capitals: bool) -> str:
     """The spelling that an abbreviation needs. Where most terms are in capitals, fewer are taken for one."""
     letters = bare(term)
     short = len(letters) <= (3 if in_capitals else _LONGEST_ABBREVIATION) and letters.isascii() and letters.isalpha()
-    return letters if short or letters.lower() in word_lists().plain else ""
+    return letters if short or letters.lower().strip("0123456789") in word_lists().plain else ""  # AT1 and `at 1`
 
 
 def _reactions(terms: list[Term], keys: list[str]) -> list[str]:
-    """A condition takes the mark of our own term that is spelled like it, or like another term of its concept."""
-    own = [term for term in own_terms() if term.kind == "condition"]
-    marks = dict(zip(fold_terms([term.term for term in own]), (term.reaction for term in own), strict=True))
+    """A condition takes the mark of our own term that is spelled like it, or like its concept's name."""
+    marks, modifier = _own_marks()
+
+    def mark(key: str, otherwise: str) -> str:
+        return marks[key] if key in marks else marks.get(modifier.sub("", key)) or otherwise
+
     names = list({term.name for term in terms if term.kind == "condition"})
     by_name = {
-        name: marks.get(key, "named" if _NAMES_A_DRUG_CAUSE.search(name.lower()) else "")
+        name: mark(key, "named" if _NAMES_A_DRUG_CAUSE.search(name.lower()) else "")
         for name, key in zip(names, fold_terms(names), strict=True)
     }
     return [
-        "" if term.kind != "condition" else term.reaction or marks.get(key, by_name[term.name])
+        "" if term.kind != "condition" else term.reaction or mark(key, by_name[term.name])
         for term, key in zip(terms, keys, strict=True)
     ]
+
+
+@cache
+def _own_marks() -> tuple[dict[str, str], re.Pattern[str]]:
+    """The marks by folded term, and a pattern for a folded word such as `acute` before one."""
+    own = [term for term in own_terms() if term.kind == "condition"]
+    marks = dict(zip(fold_terms([term.term for term in own]), (term.reaction for term in own), strict=True))
+    return marks, re.compile(f"^(?:{'|'.join(fold_terms(sorted(word_lists().modifiers)))})")
 
 
 def _other_spellings(terms: list[Term]) -> Iterator[tuple[int, str]]:
@@ -126,7 +138,7 @@ def _other_spellings(terms: list[Term]) -> Iterator[tuple[int, str]]:
         if lower.endswith(endings) and len(lower) > 3:
             pairs = plurals + adjectives if term.kind == "condition" and " " not in lower else plurals
             forms += [form[: -len(old)] + new for form in forms for old, new in pairs if form.endswith(old)]
-        if "-" in lower and lower.count("-") == 1:
+        if lower.count("-") == 1:
             forms.append(lower.replace("-", ""))
         if ". " in lower:
             forms.append(lower.replace(". ", " "))

@@ -12,13 +12,14 @@ from adverso.text.dictionary.words import DATA, Term, own_terms
 from adverso.text.folding import fold_terms
 
 _DESCRIPTORS = ("id", "name", "synonyms", "tree_numbers")
-_MEDIC = ("diseaseid", "diseasename", "synonyms", "treenumbers")
+_MEDIC = ("diseaseid", "#_diseasename", "synonyms", "treenumbers")
 COLUMNS = (*_DESCRIPTORS, *_MEDIC)
 
 _SYSTEM = re.compile(r"(?i)\b(?:mesh|msh)\b")
 _ID = re.compile(r"(?i)(?:mesh:)?[CD]\d{6}(?:\d{3})?")
-# Macromolecules, enzymes, proteins, nucleic acids, mixtures, biological factors, materials, dosage forms, drug classes
-_LEFT_OUT = ("D05", "D08", "D12.776", "D12.644.276", "D13.444", "D20", "D23", "D25", "D26", "D27")
+_LARGE_MOLECULES = ("D05", "D08", "D12.776", "D12.644.276", "D13.444")  # polymers, enzymes, proteins, nucleic acids
+_CLASSES = ("D20", "D23", "D25", "D26", "D27")  # mixtures, biological factors, materials, dosage forms, drug classes
+_PROTEIN = re.compile(r"(?i)(?:protein|receptor|antigen|enzyme|factor)s?$")
 
 
 def is_export(table: Table) -> bool:
@@ -50,7 +51,7 @@ def clinical(terms: list[Term], trees: dict[str, list[str]], notices: list[str])
         for term, mesh in zip(terms, is_mesh, strict=True)
     ]
     trees = trees or _trees_by_name(terms)
-    unwanted = {code for code, numbers in trees.items() if any(number.startswith(_LEFT_OUT) for number in numbers)}
+    unwanted = {code for code, numbers in trees.items() if _is_unwanted(numbers)}
     stops = set(fold_terms(list(_stop_list())))
     medicines = set(fold_terms([term.term for term in own_terms() if term.kind == "drug"]))
     kept, general, classes = [], [], []
@@ -66,14 +67,22 @@ def clinical(terms: list[Term], trees: dict[str, list[str]], notices: list[str])
     return kept
 
 
+def _is_unwanted(numbers: list[str]) -> bool:
+    """Calcium and serotonin are among the biological factors too, so only a large molecule goes for one tree alone."""
+    in_class = bool(numbers) and all(number.startswith(_CLASSES) for number in numbers)
+    return in_class or any(number.startswith(_LARGE_MOLECULES) for number in numbers)
+
+
 def _trees_by_name(terms: list[Term]) -> dict[str, list[str]]:
+    """For a table with no tree numbers."""
     known, trees = packages.mesh_trees(), defaultdict(list)
     for term in terms:
         if term.kind == "drug" and not trees[term.code]:
-            trees[term.code] = known.get(term.term.lower(), [])
+            trees[term.code] = known.get(term.term.lower(), ["D12.776"] if _PROTEIN.search(term.term) else [])
     return trees
 
 
 def _stop_list() -> Iterator[str]:
     lines = (DATA / "mesh_stop_list.txt").read_text(encoding="utf-8").splitlines()
-    return (line for line in lines if line and not line.startswith("#"))
+    for word in (line for line in lines if line and not line.startswith("#")):
+        yield from (word, re.sub("y$", "ies", word), re.sub("ies$", "y", word))

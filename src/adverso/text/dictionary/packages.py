@@ -23,7 +23,7 @@ _ASIDE = re.compile(r" ?(?:\([^)]*\)|\[[^\]]*\])")
 _VAGUE = re.compile(r"^unspecified |, (?:unspecified|site not specified|not elsewhere classified)[\w ]*| NOS\b", re.I)
 _UNWRITTEN = re.compile(r"[,:]|\b(?:other|unspecified|specified|elsewhere|without|or|conditions?|NEC|any)\b", re.I)
 _DRUG_NAME = re.compile(r"[a-z]{5}[a-z -]{0,35}")
-_PATIENT_LEAFLETS = ("medline_plus_id", "nhs_url")
+_SIGNS_OF_USE = ("medline_plus_id", "nhs_url", "wikipedia_url")
 
 _Concept = list[Term]  # its name comes first
 
@@ -102,9 +102,8 @@ def _hpo() -> Iterator[_Concept]:
     for code in sorted(wanted):
         name = re.findall(r"\nname: (.*)", stanzas[code])[0]
         synonyms = re.findall(r'\nsynonym: "([^",]*)" EXACT (?!abbreviation|obsolete)', stanzas[code])
-        yield [Term(term, "HPO", code, name, "condition") for term in (name, *synonyms) if not term.isupper()] or [
-            Term(name, "HPO", code, name, "condition")
-        ]
+        terms = (name, *(synonym for synonym in synonyms if not synonym.isupper()))
+        yield [Term(term, "HPO", code, name, "condition") for term in terms]
 
 
 def _drugs() -> Iterator[_Concept]:
@@ -115,7 +114,7 @@ def _drugs() -> Iterator[_Concept]:
         if len(set(names)) == 1 and _DRUG_NAME.fullmatch(synonym):
             synonyms[names[0]].append(synonym)
     for name, drug in data["drug_canonical_to_data"].items():
-        in_use = any(key in drug for key in (*_PATIENT_LEAFLETS, "wikipedia_url"))
+        in_use = any(key in drug for key in _SIGNS_OF_USE)
         if "name" in drug and _DRUG_NAME.fullmatch(name) and (in_use or "drugbank_id" in drug):
             terms = (name, *(synonyms[name] if in_use else ()))
             yield [Term(term, "DrugBank", drug.get("drugbank_id", ""), drug["name"], "drug") for term in terms]

@@ -34,6 +34,7 @@ class WordLists(NamedTuple):
     spellings: frozenset[str]
     endings: frozenset[str]
     adjectives: frozenset[str]
+    modifiers: frozenset[str]
     hiding: frozenset[str]
     package_noise: frozenset[str]
 

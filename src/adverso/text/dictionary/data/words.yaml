@@ -57,6 +57,12 @@ adjectives: >-
   plegia>plegic, phrenia>phrenic, pnea>pneic, pnoea>pnoeic, rrhosis>rrhotic, chosis>chotic, ataxia>ataxic, oxia>oxic,
   thermia>thermic, lepsy>leptic, asthma>asthmatic, cholestasis>cholestatic, thyroidism>thyroid
 
+# Before one of our terms, these leave its mark as a reaction unchanged.
+modifiers: >-
+  acute, severe, mild, moderate, persistent, recurrent, transient, generalized, generalised, diffuse, gross, microscopic,
+  low-grade, high, visual, auditory, facial, proximal, palpable, cutaneous, intrahepatic, sensorineural, nonproductive,
+  clonic, tonic-clonic, bilateral, 急性, 重度, 轻度, 中度
+
 # Built-in phrases that are no mention, and hide the term inside them.
 hiding: >-
   stroke volume, stroke unit, stroke team, stroke scale, pain clinic, pain scale, pain score, pain team, pain free,
@@ -75,4 +81,19 @@ hiding: >-
 
 # Names in the packages that a note nearly always means otherwise: everyday words, laboratory tests, foods.
 package_noise: >-
-  water, oxygen, glucose, sodium, potassium, calcium, magnesium, chloride, creatinine, cholesterol
+  water, oxygen, glucose, sodium, potassium, calcium, magnesium, chloride, creatinine, cholesterol, hemoglobin,
+  haemoglobin, alanine, alkaline phosphatase, cortisol, creatine, phosphorus, phosphate, prothrombin, lactic acid,
+  carbon dioxide, carbon monoxide, procalcitonin, serotonin, luminal, thrombin, fibrin, fibrinogen, copper, amino acid,
+  glycine, protein c, protein s, acetate, tyrosine, tryptophan, cotton, nitrite, sucrose, yeast, homocysteine, hydrogen,
+  nitrogen, thyroglobulin, thyrotropin, plasminogen, silver, serine, methenamine silver, saccharomyces cerevisiae,
+  casein, butyrylcholinesterase, glutamic acid, chlorine, aluminum, hematoxylin, candida albicans, methylmalonic acid,
+  potassium hydroxide, formic acid, porphobilinogen, adenine, methionine, cadmium, cytochrome c, titanium, leucine,
+  poultry, cysteine, amber, lactose, arabinose, clostridium botulinum, carbonate ion, streptococcus salivarius, natural
+  killer cells, pancreatic polypeptide, house dust, wheat, lobster, generic, aspergillus flavus, listeria monocytogenes,
+  retina, lysine, olive oil, acetylcholine, histamine, bradykinin, choline, arginine, folate, dehydroepiandrosterone
+  sulfate, parathyroid hormone, albumin, ferritin, ammonia, uric acid, bilirubin, troponin, lactate, bicarbonate, ether,
+  coffee, honey, ginger, garlic, orange, apple, lemon, chicken, peanut, shrimp, almond, banana, tomato, potato, onion,
+  rabbit, horse, tobacco, alcohol, formaldehyde, paraffin, cobalt, nickel, platinum, vitamin b, control, balance,
+  injury, illness, death, allergy, allergies, drug allergy, drug allergies, food allergy, adverse effect, aspiration,
+  low density, dullness, old age, lids, escherichia coli, alcohol use, antinuclear antibodies, anti-nuclear antibodies,
+  infectious disease, nausea and vomiting, nausea with vomiting, wound, unresponsive, hypertonic
