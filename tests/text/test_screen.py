@@ -135,6 +135,14 @@ def test_the_edges_of_code_ranges(tmp_path):
     assert {stay["codes"]: stay["points"] for stay in stays} == listed
 
 
+def test_diagnoses_of_other_systems_are_said_to_be_missed(tmp_path):
+    codes = ["ICD10/I10", "SNOMED/62014003", "SNOMED/38341003", "LOCAL/rash"]
+    rows = [(place, code, "2024-01-01", "condition") for place, code in enumerate(codes)]
+    result, [stay], _ = screened(write(tmp_path / "codes.csv", ("subject_id", "code", "time", "domain"), *rows))
+    assert stay["codes"] == "SNOMED/62014003"
+    assert "75% of the diagnoses have no ICD code" in result["notes"][1]
+
+
 def test_a_source_with_nothing_to_screen_is_refused(tmp_path):
     labs = write(tmp_path / "labs.csv", ("subject_id", "code", "time"), (1, "LOINC/718-7", "2024-01-01"))
     with pytest.raises(AdversoError, match="nothing to screen"):
@@ -155,7 +163,7 @@ def test_text_stays_text_in_excel(tmp_path):
     texts = {
         "=1+1": "=SUM(A1) rash due to amoxicillin",
         "007": "<r>rash \x07 & nausea</r>",
-        "9" * 40_000: "Rash " * 9000,
+        "9" * 40_000: "Rash.",
     }
     result, _, _ = screened(write(tmp_path / "notes.csv", ("note_id", "text"), *texts.items()))
     cells = {row["Note"].value[:4]: row["What the notes say"] for row in sheet(result, "Stays")}

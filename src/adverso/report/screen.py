@@ -11,6 +11,8 @@ from adverso.report.wording import DASH, FEWEST, capital, count, is_small, perce
 
 Facts = Mapping[str, Any]
 
+_TABLES_NAMED = 3
+
 NO_PROBABILITY = (
     "The rank is an order for review. It is not a probability, and a listed stay is not a confirmed reaction. "
     "A stay that is not listed may still have had one."
@@ -60,6 +62,8 @@ def _headline(metrics: Facts, few: bool) -> str:
 
 
 def _set_aside(metrics: Facts) -> list[str]:
+    if sum(bool(line["set_aside"]) for line in metrics["ledger"]) > _TABLES_NAMED:
+        return ["The import set aside rows of several tables. The ledger in metrics.json says how many, and why."]
     return [
         f"Rows of {line['table']} were set aside, and so not screened: "
         + ", ".join(f"{count(rows)} ({reason})" for reason, rows in line["set_aside"].items())
@@ -70,12 +74,12 @@ def _set_aside(metrics: Facts) -> list[str]:
 
 
 def _strongest(metrics: Facts, few: bool) -> Table:
-    lines = [*metrics["by_strongest"].values(), {"stays": metrics["stays"] - metrics["listed"], "patients": None}]
-    thin = [place for place, line in enumerate(lines) if is_small(line["patients"])]
+    lines: list[Facts] = [*metrics["by_strongest"].values(), {"stays": metrics["stays"] - metrics["listed"]}]
+    thin = [place for place, line in enumerate(lines) if is_small(line.get("patients"))]
     hidden = hidden_among([line["stays"] for line in lines[:-1]], thin)
     if few:  # the listed stays' total is not given, so it must not follow from the rest
         hidden = hidden_among([line["stays"] for line in lines], [*hidden, len(lines) - 1])
-    kinds = [*metrics["scoring"]["kinds"].values(), {"meaning": "None of these", "points": 0}]
+    kinds: list[Facts] = [*metrics["scoring"]["kinds"].values(), {"meaning": "None of these", "points": 0}]
     rows: list[Row] = []
     for place, (kind, line) in enumerate(zip(kinds, lines, strict=True)):
         stays = line["stays"]

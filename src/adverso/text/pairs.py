@@ -109,7 +109,7 @@ def find_pairs(text: str, segments: Segments, mentions: list[Mention], rules: Ru
     for rule in links.rules if lists else ():
         settled = []
         for found in _matches(rule.pattern, outline):
-            if "drug" in rule.pattern.groupindex:
+            if "cue" in rule.pattern.groupindex:
                 drugs, reactions = lists[found.start("drug")], lists[found.start("reaction")]
                 if not (_holds(rule, found[0], drugs, links) and _fits(rule, text, reactions)):
                     continue
@@ -118,7 +118,7 @@ def find_pairs(text: str, segments: Segments, mentions: list[Mention], rules: Ru
                     Pair(drug, reaction, _least_sure(assertion, reaction.assertion, _taken(drug)), cue)
                     for reaction, drug in product(reactions, drugs)
                 ]
-            settled.append(found.start("reaction"))
+            settled.append(found.start("reaction" if "reaction" in rule.pattern.groupindex else "drug"))
         outline = _with_settled(outline, settled)
     once = {(pair.reaction.start, pair.drug.start): pair for pair in reversed(pairs)}
     return [once[key] for key in sorted(once)]

@@ -11,7 +11,7 @@ from adverso.report.screen import write_screen_report
 from adverso.report.screen_list import MOST_ROWS, write_list
 from adverso.runs.screen import evidence
 from adverso.runs.screen.evidence import Found, joined
-from adverso.runs.screen.from_codes import code_evidence, has_known_diagnoses
+from adverso.runs.screen.from_codes import code_evidence, has_known_diagnoses, share_not_icd
 from adverso.runs.screen.from_notes import note_evidence
 from adverso.runs.screen.stays import Ranking, rank_stays
 from adverso.sources.reading import Reading
@@ -65,6 +65,7 @@ def screen(
                 )
             in_notes = _read(notes, annotator, workers)
             ranking = rank_stays(joined([in_notes, code_evidence(store)]) if store else in_notes, store)
+            remarks = _remarks(store, has_codes, ranking)
         metrics = {
             "kind": "screen",
             "version": __version__,
@@ -76,7 +77,7 @@ def screen(
             "dictionary": [each.name for each in terms],
             "rules": Path(rules).name if rules else None,
             "ledger": notes.ledger,
-            "notes": [*notes.remarks, *(own_terms.notices if own_terms else ()), *_remarks(store, has_codes, ranking)],
+            "notes": [*notes.remarks, *(own_terms.notices if own_terms else ()), *remarks],
         }
         write_tables({draft.result / STAYS_FILE: ranking.stays, draft.result / EVIDENCE_FILE: ranking.evidence})
         write_list(draft.result / LIST_FILE, ranking.stays, ranking.evidence, metrics, draft.work)
@@ -100,6 +101,11 @@ def _remarks(store: Store | None, has_codes: bool, ranking: Ranking) -> list[str
         remarks.append("There are no notes, so only diagnosis codes were screened. Many reactions are never coded.")
     if not has_codes:
         remarks.append("There are no ICD diagnoses, so only notes were screened.")
+    elif store and (share := share_not_icd(store)) >= 0.01:
+        remarks.append(
+            f"{share:.0%} of the diagnoses have no ICD code. Those count only where the store's vocabulary puts them "
+            "under SNOMED CT's adverse reactions or poisonings."
+        )
     if ranking.totals["without_visit_id"]:
         remarks.append(
             "Some listed visits have no id, since a store keeps ids that are text only with notes. "

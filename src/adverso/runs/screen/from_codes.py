@@ -40,7 +40,14 @@ _VISITS = """
 select source_id as subject_id, visit_id::text as visit_id, null::text as note_id,
        coalesce(min(time) filter (domain = 'visit'), min(time)) as start,
        max(end_time) filter (domain = 'visit') as "end"
-from events join subjects using (subject_id) where visit_id is not null and origin is distinct from 'note' group by all
+from events join subjects using (subject_id)
+where visit_id is not null and origin is distinct from 'note'
+  and (coalesce(domain, '') not in ('drug', 'measurement') or code in (select code from listed))
+group by all
+"""
+_NOT_ICD = """
+select count(*), count(*) filter (code not in (from icd) and coalesce(source_code, '') not in (from icd))
+from events where domain = 'condition' and origin is distinct from 'note'
 """
 
 
@@ -58,7 +65,20 @@ def code_evidence(store: Store) -> Found:
 
 def has_known_diagnoses(store: Store) -> bool:
     """Whether any code is of a system in which drug-related ones can be told."""
-    return any(_key(line).startswith(("ICD10/", "ICD9/")) or _is_under_roots(line) for line in _codes(store))
+    return any(_is_icd(line) or _is_under_roots(line) for line in _codes(store))
+
+
+def share_not_icd(store: Store) -> float:
+    """Of all diagnoses. A drug-related one among these may well be missed."""
+    icd = pa.table({"code": pa.array([line["code"] for line in _codes(store) if _is_icd(line)], pa.string())})
+    counts = store.map(
+        "Counting diagnoses", lambda shard: shard.connect().register("icd", icd).sql(_NOT_ICD).fetchall()[0]
+    )
+    return sum(others for _, others in counts) / max(sum(every for every, _ in counts), 1)
+
+
+def _is_icd(line: dict) -> bool:
+    return _key(line).startswith(("ICD10/", "ICD9/"))
 
 
 def _codes(store: Store) -> list[dict]:

@@ -70,7 +70,7 @@ periods: {h: hours, d: days, w: weeks, m: months, 小: hours, 天: days, 周: we
 
 # What may stand between a drug and its details, after it and before it.
 fillers_after: [was, were, is, been, has, had, then, at, a, an, the, of, in, as, by, via, to, with, 'doses?', dosage,
-  dosed, total, given, administered, started, initiated, prescribed, taken, take, continued, therapy, treatment,
+  dosed, total, given, administered, started, initiated, empirically, prescribed, taken, take, continued, therapy, treatment,
   infusion, 'injections?', bolus, drip, 'tablets?', 'tabs?', 'capsules?', cream, ointment, solution, suspension,
   spray, hcl, hydrochloride, sodium, sulfate, succinate, tartrate, er, xr, xl, sr, ec,
   '(?:extended|sustained)[ -]release', '\([a-z -]{3,25}\)(?= ?\d)', '(?:肠溶|缓释|控释|分散)?(?:片|胶囊)', 注射液, 颗粒, 针, 每次, 一次,

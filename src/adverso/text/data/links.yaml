@@ -24,7 +24,7 @@ words:
     implicated in, complicated by, '(?:associated with|linked (?:to|with)|related to)',
     '(?:increases?d?|raises?) the risk (?:of|for)', 'predisposes? to',
     '(?:side|adverse|toxic)[ -](?:effect|reaction|event)s?(?= (?:includ|such as|like|of|w|are|is)|,? ?<condition>|:)']
-  arose: ['develop(?:s|ed|ing)?', 'experienc(?:e|es|ed|ing)', suffered, became, manifested, exhibited,
+  arose: ['develop(?:s|ed|ing)?', 'experienc(?:e|es|ed|ing)', 'suffered(?! from)', became, manifested, exhibited,
     '(?:began|started) (?:to have|having)', 'broke out (?:in|with)', '(?:development|onset|occurrence|appearance) of']
   arose_after: ['develop(?:s|ed|ing)?', 'occur(?:s|red|ring)?', 'appear(?:s|ed|ing)?', 'ar[oi]se', began, emerged,
     ensued, recurred, reappeared, '(?:was|were|been) (?:observed|noted|seen|reported|described)']
@@ -44,6 +44,7 @@ words:
     remission, 'normali[sz]ed']
   use: [therapy, treatment, use, administration, infusion, 'injections?', exposure, ingestion, overdose, toxicity,
     intoxication, poisoning, chemotherapy]
+  remedy: ['(?:was|were|is|and|\b,) (?:\w+ )?(?:treated|managed|given|started|received|placed)', 'we (?:gave|started)']
   zh_causes: [引起, 所致, 导致, 诱发, 引发, 造成, 致使, '相关性?', '(?<![一大])致']
   zh_arose: [出现, 发生, 并发, 突发, 发现, 继发, 即感, 自觉, 感到]
   zh_eased: [好转, 缓解, 减轻, 消失, 消退, 改善, 控制, 恢复, 痊愈]
@@ -61,7 +62,7 @@ ends_link: '\b(?:to|by|with|from|after|of) \Z'
 starts_link: '[ ‐‑–-](?:induced|associated|related)\b(?! (?:by|with|to)\b)'
 
 # No link reaches across these, unless its rule says `across: true`.
-breaks: ['\b(?:<eased>|stable|whereas|despite|refractory to|resistant to|prevent\w*|prophyla\w+|instead|until|before|prior to|requir(?:ed|ing)|for which)\b',
+breaks: ['\b(?:<eased>|stable|subsiding|persisted|tapered|avoided|fail(?:ed|ure) to|whereas|despite|refractory to|resistant to|prevent\w*|prophyla\w+|instead|until|before|prior to|requir(?:ed|ing)|for which)\b',
   '<zh_eased>', 预防, 防止]
 
 # The link's own assertion, by the first of these that is found. `within` looks from one end of the link to the other,
@@ -89,10 +90,15 @@ assertions:
       '\? ?', '(?:考虑|怀疑|疑似|可能)[为是系]?']
     after: [' ?\?', '的?可能']
 
-# In order: the first rule that fits a condition settles it. A rule with no <DRUG> makes no pair. `unless` must
+# In order: the first rule that fits a condition settles it. A rule with one end alone only settles it, and makes no pair.
+# `unless` must
 # not be found in the link, and `reaction` must be found in the condition's own words. With `typical`, the dictionary must
 # know the condition as a reaction, and with `allergy` the drug must be named as an allergy.
 rules:
+  # A drug that is named, but not as something that the patient took or that could have harmed.
+  - pattern: '<DRUG>[ ‐‑–-](?:producing|secreting|resistant|refractory|responsive|dependent|sensitive|naive|deficiency)\b'
+  - pattern: '\b(?:despite|(?:refractory|resistant|unresponsive) to|tapering(?: of)?) (?:[\w-]+ ){0,3}<DRUG>(?![ ‐‑–-](?:induced|associated|related))'
+
   # The cause in the name.
   - pattern: '<DRUG>\)? ?(?:<use>|withdrawal)?[ ‐‑–-]? ?«induced|associated|related|mediated|triggered|provoked|precipitated»(?! (?:by|with|to)\b)(?:(?! (?:in|is|was|for)\b)[^<any><settled>]){0,50}<REACTION>'
   - pattern: '<DRUG>[^,<any>]{0,12}?«<zh_causes>»的?[^,<any>]{0,8}<REACTION>'
@@ -110,11 +116,13 @@ rules:
 
   # The cause in so many words.
   - pattern: '<REACTION><far>\b«<blamed_on>»\b<object><DRUG>'
-  - pattern: '<REACTION>(?:,? (?:\w+ ){0,3}?)«from»<near><DRUG>'
+    unless: '<blamed_on>.*\b(?:<remedy>|withdrawal treated)\b'
+  - pattern: '<REACTION>(?:,? (?:(?!and\b|switch|chang|differen|distin|discharg)\w+ ){0,3}?)«from» (?:[\w-]+ ){0,3}<DRUG>'
   - pattern: '<REACTION>,? (?:\w+ ){0,5}?<DRUG>[ ‐‑–-]«induced|related|associated»(?! ?(?:[\w-]+ ){0,3}[<condition><settled>])'
   - pattern: '<REACTION>[^<any>]{0,20}?[与和跟同系为由是因虑][^,<any>]{0,8}<DRUG>[^,<any>]{0,12}?«引起|所致|导致|诱发|造成|有关|相关|无关|不良反应|副作用|副反应|过敏»'
   - pattern: '\b(?:<person> (?:with|who has|suffering from)|history of|known|underlying) (?:[\w-]+ ){0,3}<REACTION>(?! (?:after|following|during|while)\b)'
   - pattern: '<DRUG><far>\b«<causes>»\b(?! by\b)<object><REACTION>'
+    unless: '<settled>[^,]* (?:associated with|linked|related to)'
   - pattern: '\b«(?:side|adverse|toxic)[ -](?:effect|reaction|event)s?|complications?|toxicit(?:y|ies)» (?:of|to|from|with|associated with)<near><DRUG><near>(?:\b(?:includ\w+|is|are|was|were|such as)\b|:)<near><REACTION>'
   - pattern: '\b«association|relationship|link|relation|connection» (?:between|of)<near><DRUG><near>\b(?:and|with)\b<near><REACTION>'
   - pattern: '\b«association|relationship|link|relation» (?:between|of)<near><REACTION><near>\b(?:and|with)\b<near><DRUG>'
@@ -127,25 +135,30 @@ rules:
   - pattern: '<REACTION><near>\b«<eased>»\b(?: \w+){0,3} (?:after|when|once) (?:the )?<DRUG> (?:\w+ ){0,2}<stopping>\b'
     across: true
     assertion: possible
+  - pattern: '\b«<eased>» (?:of|in)<near><REACTION><near>\b<stopping>\b(?: of| the)* <DRUG>'
+    across: true
+    assertion: possible
   - pattern: '«停用|停服»<DRUG>[^<any>]{0,8}<REACTION>[^,<any>]{0,4}<zh_eased>'
     across: true
     assertion: possible
   - pattern: '<REACTION>(?: (?:has|have|had|was|were|is|\w+ly))* <eased>\b'
   - pattern: '<REACTION>[^,<any>]{0,4}<zh_eased>'
 
+  - pattern: '\b(?:(?:<eased>|reduction) (?:of|in|from)|ongoing|no further) (?:[\w-]+ ){0,2}<REACTION>'
+
   # It came once the drug was gone.
   - pattern: '停[用服].?<drug>[^,<any>]{0,4}后[^<any>]{0,8}<REACTION>'
   - pattern: '\b<stopping>(?: of| taking| his| her| the)* <drug><near>\b<arose>\b<near><REACTION>'
 
   # It came after the drug, or with it.
-  - pattern: '<REACTION><far>\b«<after>|<during>»\b<object><DRUG>'
-    unless: '\b(?:(?:<stopping>|treated|managed|start(?:ed)? on)\b.*(?:after|following|during|while|upon)|(?:after|following|upon) (?:which|that|<stopping>|(?:\w+ ){0,3}off)|(?:(?:was|were|is|and|,) (?:\w+ )?(?:treated|managed|given|started|received|placed)|we (?:gave|started)))\b'
-  - pattern: '<DRUG><far>\b«<arose>|followed by»\b<object><REACTION>'
+  - pattern: '<REACTION><far>\b«<after>|<during>»\b(?:<near> (?:for|of) (?:[\w/-]+ ){0,2}<settled>)?<object><DRUG>'
+    unless: '\b(?:(?:<stopping>|treated|managed|start(?:ed)? on)\b.*(?:after|following|during|while|upon)|(?:after|following|upon) (?:which|that|<stopping>|(?:\w+ ){0,3}off)|<remedy>|the following (?:day|morning|week))\b|(?:<after>|<during>).*, (?:and|but|however|so)\b'
+  - pattern: '<DRUG><far>\b«<arose>|(?:was|were) followed by»\b<object><REACTION>'
   - pattern: '<REACTION><far>\b«in|among»<near>\b<person>\b<far>\b<taking>\b<near><DRUG>'
-  - pattern: '\b«<arose>»<object><REACTION>(?: \w+){0,3}? (?:on|with|to|under|taking|receiving)\b<near><DRUG>'
+  - pattern: '\b«<arose>»<object><REACTION>(?: (?!that|which)\w+){0,3}? (?:on|with|to|under|taking|receiving) (?:(?!and\b)[\w.-]+ ){0,4}<DRUG>'
     unless: '\b(?:treated|managed|started|placed|put|switched|changed|and)\b[^<condition>]*$'
   - pattern: '<REACTION><near>\b«<arose_after>»(?: \w+){0,2}? (?:with|on|under)\b<near><DRUG>'
-  - pattern: '<REACTION> «with|on|under» (?:[\w-]+ ){0,2}<DRUG> <use>\b'
+  - pattern: '<REACTION> «with|under» (?:[\w-]+ ){0,2}<DRUG> <use>\b'
   - pattern: '<REACTION> «with» (?:the )?(?:\w+ )?(?:use|administration) of <DRUG>'
   - pattern: '\b«<after>|<during>»\b<object><DRUG><far>\b(?:<showed>|progressed to)\b<near><REACTION>'
   - pattern: '\b«induction» of<near><REACTION> (?:by|with)\b<near><DRUG>'
