@@ -44,6 +44,7 @@ def test_light_commands_work_without_loading_pytorch(folder, line, words):
 @pytest.mark.parametrize(
     ("line", "words"),
     [
+        ("annotate store --out x", "it has no notes"),
         ("describe nowhere", "nowhere: there is no such folder"),
         ("ingest omop store", "replace it with --force"),
         ("run study.yaml --data store --out . --force", "holds this command's input"),
