@@ -104,6 +104,16 @@ def test_facts_take_the_vocabularys_concepts(tmp_path):
     assert adverso.cohort(STUDY, store.path, tmp_path / "rows.csv")["cases"] == 1
 
 
+def test_facts_take_the_local_codes_of_the_same_name_however_often_they_are_added(tmp_path):
+    adverso.simulate(tmp_path / "hospital", patients=60)
+    ingest(tmp_path, tmp_path / "hospital")
+    terms = "term,system,code,kind\nsertraline,ATC,N06AB06,drug\ndyspepsia,ICD10,K30,condition"
+    (_, once), (_, twice) = add(tmp_path, terms), add(tmp_path, terms)
+    assert set(twice.of("Synthetic/sertraline", "source_code", "origin")) == {("ATC/N06AB06", "note")}
+    assert ("ICD10/K30", "note") in twice.of("Synthetic/dyspepsia", "source_code", "origin")
+    assert once.id == twice.id
+
+
 def test_a_fact_from_a_note_is_no_coded_diagnosis_to_detect(tmp_path):
     events = SOURCE["events.csv"] + "\nb,ICD10/K92.2,2024-04-01,condition\nc,ICD10/K92.1,2024-04-01,condition"
     ingest(tmp_path, SOURCE | {"events.csv": events})
