@@ -28,7 +28,8 @@ SOURCE = {
         3,c,,2024-03-10,Her mother had a bleed.
         4,d,,2024-03-10,History of bleed. Painaway was stopped.
         5,e,,2024-03-10,Return if a bleed occurs. Allergies: penicillin
-        6,f,,,A bleed.""",
+        6,f,,,A bleed.
+        7,f,,2024-03-01,Started warfarin.""",
 }
 BLEEDS = {"kind": "predict", "exposure": {"codes": ["RxNorm/11289"]}, "outcome": {"codes": ["ICD10/K92"]}}
 
@@ -54,7 +55,7 @@ def test_only_present_facts_about_the_patient_join(joined):
     assert store.of("House list/p 1", "patient", "dose", "unit", "route") == [("a", 5, "mg", "oral")]
     assert store.of("History/ICD10/K92.2", *columns) == [("d", *day, "observation", "note")]
     assert store.of("Allergy/RxNorm/7980", *columns) == [("e", *day, "observation", "note")]
-    assert done.result["store"] == {"events": 5, "undated_notes": 1}
+    assert done.result["store"] == {"events": 5, "drugs_already_recorded": 1, "undated_notes": 1}
     assert store.codes.isdisjoint({"RxNorm/7980", "SNOMED/230690007"})
 
 
@@ -108,8 +109,9 @@ def test_facts_take_the_local_codes_of_the_same_name_however_often_they_are_adde
     adverso.simulate(tmp_path / "hospital", patients=60)
     ingest(tmp_path, tmp_path / "hospital")
     terms = "term,system,code,kind\nsertraline,ATC,N06AB06,drug\ndyspepsia,ICD10,K30,condition"
-    (_, once), (_, twice) = add(tmp_path, terms), add(tmp_path, terms)
-    assert set(twice.of("Synthetic/sertraline", "source_code", "origin")) == {("ATC/N06AB06", "note")}
+    (done, once), (_, twice) = add(tmp_path, terms), add(tmp_path, terms)
+    assert not twice.of("Synthetic/sertraline", "origin")  # each is the order of a tablet on that day
+    assert done.result["store"]["drugs_already_recorded"] == done.rows("kind").count(("drug",)) > 0
     assert ("ICD10/K30", "note") in twice.of("Synthetic/dyspepsia", "source_code", "origin")
     assert once.id == twice.id
 

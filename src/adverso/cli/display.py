@@ -140,7 +140,8 @@ def annotate(result: Result) -> None:
     _table(result["kinds"], ["kind", "present", "absent", "possible", "hypothetical", "someone_else"])
     _ledger(result)
     if "store" in result:
-        typer.echo(f"\nThe store now has {result['store']['events']:,} events from notes")
+        events, drugs = result["store"]["events"], result["store"]["drugs_already_recorded"]
+        typer.echo(f"\nThe store now has {events:,} events from notes. It had {drugs:,} more drugs on record already")
     typer.echo(f"\nFacts: {result['out']}" + (f"\nView: {result['view']}" if result["view"] else ""))
 
 
