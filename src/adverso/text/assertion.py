@@ -4,15 +4,19 @@ import re
 from bisect import bisect_right
 from itertools import groupby
 
-from adverso.text.facts import Mention, Section, Segments
+from adverso.text.facts import Mention, Segments
 from adverso.text.rules import CLAUSE, MENTION, Rules, fold, spaced
 from adverso.text.scopes import Reading
 from adverso.text.segments import CHINESE, lists
+from adverso.text.sentence import Sentence
 
 LEAD_IN_LENGTH = 200
+_AROUND_HEADING = " \t:#*_=-•[]【】0123456789.)、"
 
 # A Chinese comma ends a clause, unless all that follows it is one more item of a list: 否认高血压，糖尿病。
 _CLAUSE_COMMA = re.compile(rf",(?!\s*{MENTION}\s*(?:病?史|[,、。.;或及和等]|$))")
+_ALLERGEN_LIST = re.compile(rf"对[\s{MENTION},、和及]++过敏")
+_BARE_SIGN = re.compile(rf"(?<=[\s,:;])([-+])(?= {MENTION})")
 _LAST_WORD = re.compile(r"[a-z]+$|..$")
 
 
@@ -35,18 +39,11 @@ def assert_mentions(text: str, segments: Segments, mentions: list[Mention], rule
             ]
         if found[0].start >= section.body:
             start = max(start, section.body)
-        reading = Reading(_words(text, lead_in, start, end, found, rules), found, rules)
         for mention in found:
             mention.section = section.name
-        reading.apply(_section_effects(text, section, rules))
-
-
-def _section_effects(text: str, section: Section, rules: Rules) -> list[tuple[str, frozenset[str], str]]:
-    effects = rules.section_effects.get(section.name)
-    if not effects:
-        return []
-    heading = fold(text[section.start : section.body]).strip(" \t:#*_=-•[]【】0123456789.)、")
-    return [(meaning, kinds, heading) for meaning, kinds in effects.items()]
+        effects = rules.section_effects.get(section.name, {})
+        heading = fold(text[section.start : section.body]).strip(_AROUND_HEADING) if effects else ""
+        Reading(Sentence(_words(text, lead_in, start, end, found, rules), found, rules)).apply(effects, heading)
 
 
 def _words(text: str, lead_in: str, start: int, end: int, mentions: list[Mention], rules: Rules) -> str:
@@ -61,6 +58,11 @@ def _words(text: str, lead_in: str, start: int, end: int, mentions: list[Mention
                 gap = f"{last[0]} {gap}"
         pieces.append(gap)
     sentence = fold(f" {MENTION} ".join([piece.replace(MENTION, " ") for piece in pieces]))
+    if "[]" in sentence and "[x]" not in sentence and not sentence.lstrip().startswith("[]"):
+        sentence = sentence.replace("[]", "")  # what is left of a citation, and no box on a form
+    if "+" in sentence and "+" in _BARE_SIGN.findall(sentence):
+        sentence = _BARE_SIGN.sub(r"(\1)", sentence)  # "+cough -fever"; with no plus, a minus is a bullet
     if not sentence.isascii() and CHINESE.search(text, start, end):
+        sentence = _ALLERGEN_LIST.sub(lambda found: found[0].replace(",", "、"), sentence)
         sentence = _CLAUSE_COMMA.sub(CLAUSE, sentence)
     return spaced(sentence)

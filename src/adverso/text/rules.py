@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Literal, Self
 
 from daachorse import MATCH_KIND_LEFTMOST_LONGEST, CharwiseDoubleArrayAhoCorasick
-from pydantic import BeforeValidator, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from adverso.errors import AdversoError, suggestion
 from adverso.settings import Settings, as_list
@@ -22,7 +22,7 @@ MENTION = "\x01"  # stands for a mention among the words of a sentence
 CLAUSE = "¦"  # stands for a Chinese comma that parts two clauses
 
 Meaning = Literal["present", "absent", "possible", "hypothetical", "historical", "other", "allergy"]
-Place = Literal["before", "just_before", "after", "just_after", "answer", "mark"]
+Place = Literal["before", "just_before", "prefix", "after", "just_after", "answer", "mark"]
 Meanings = Annotated[list[Meaning], BeforeValidator(as_list)]
 Kinds = Annotated[list[Literal["condition", "drug", "procedure"]], BeforeValidator(as_list)]
 Phrases = Annotated[list[str], BeforeValidator(as_list)]
@@ -32,10 +32,10 @@ _PART = re.compile(r"\(([^()|]*\|[^()]*)\)|<(\w+)>|(\|)|([^(<|]+|.)", re.DOTALL)
 
 
 def fold(text: str) -> str:
-    """Lower case, with full-width signs and curly apostrophes made plain."""
+    """Lower case, with full-width signs made plain and "doesn't" spelled out."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("’", "'").replace("−", "-").replace("–", "-")
-    return text.lower()
+    return text.lower().replace("can't", "cannot").replace("n't", " not")
 
 
 def spaced(folded: str) -> str:
@@ -45,12 +45,12 @@ def spaced(folded: str) -> str:
 
 class CueGroup(Settings):
     phrases: Phrases
-    means: Meanings = []
-    stands: Annotated[list[Place], BeforeValidator(as_list)] = ["before"]
-    ends: Meanings = []
-    lifts: Meanings = []
+    means: Meanings = Field(default_factory=list)
+    stands: Annotated[list[Place], BeforeValidator(as_list)] = Field(["before"])
+    ends: Meanings = Field(default_factory=list)
+    lifts: Meanings = Field(default_factory=list)
     joins: Literal["and", "or", "comma"] | None = None
-    kinds: Kinds = []
+    kinds: Kinds = Field(default_factory=list)
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:
@@ -60,22 +60,22 @@ class CueGroup(Settings):
 
 
 class SectionRule(Settings):
-    headings: Phrases = []
-    means: dict[Meaning, Kinds] = {}
+    headings: Phrases = Field(default_factory=list)
+    means: dict[Meaning, Kinds] = Field(default_factory=dict)
 
 
 class RuleFile(Settings):
-    words: dict[str, Phrases] = {}
-    relatives: dict[str, Phrases] = {}
-    sections: dict[str, SectionRule] = {}
-    cues: list[CueGroup] = []
-    ignore: Phrases = []
+    words: dict[str, Phrases] = Field(default_factory=dict)
+    relatives: dict[str, Phrases] = Field(default_factory=dict)
+    sections: dict[str, SectionRule] = Field(default_factory=dict)
+    cues: list[CueGroup] = Field(default_factory=list)
+    ignore: Phrases = Field(default_factory=list)
 
 
 Effects = dict[str, frozenset[str]]  # from a meaning to the kinds of mention that it concerns
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Cue:
     """All that one phrase does. One that does nothing still hides the shorter cues within it."""
 
@@ -101,9 +101,12 @@ class Rules:
         cues = {spaced(MENTION): Cue(MENTION)}
         for path, file in files.items():
             self._path, self._room = path, MAX_PHRASES
-            self._add_words(file)
+            self._add_words(file)  # first, so that built-in phrases also use the words that a user adds
+        for path, file in files.items():
+            self._path, self._room = path, MAX_PHRASES
             self._add_sections(file)
             cues |= self._cues(file)
+        _pass_on_ends(cues)
         self.cues = list(cues.values())
         self.finder = CharwiseDoubleArrayAhoCorasick(list(cues), MATCH_KIND_LEFTMOST_LONGEST, use_prefilter=False)
         self.words = {name: frozenset(words) for name, words in self._lists.items()}
@@ -173,6 +176,18 @@ class Rules:
         if name not in self._lists:
             raise AdversoError(f"{self._path}: <{name}> is no list under 'words'. {suggestion(name, self._lists)}")
         return self._lists[name]
+
+
+def _pass_on_ends(cues: dict[str, Cue]) -> None:
+    """The phrase "and takes" hides "takes", so it has to end all that "takes" ends."""
+    for key, cue in cues.items():
+        if cue.ends:
+            first, _, rest = key.partition("  ")
+            joiner, hidden = cues.get(f"{first} "), cues.get(f" {rest}")
+            if joiner and joiner.joins and hidden:
+                cue.lifts |= hidden.lifts
+                for meaning, kinds in hidden.ends.items():
+                    _widen(cue.ends, meaning, kinds)
 
 
 def _widen(effects: Effects, meaning: str, kinds: frozenset[str]) -> None:

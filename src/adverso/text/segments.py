@@ -87,6 +87,8 @@ def _stops(text: str, line_start: int, start: int, end: int, rules: Rules) -> bo
         return not doubts_next_word and not _is_answer(text, end, rules)
     if sign != ".":
         return True
+    if text.startswith("..", start) and _is_answer(text, end, rules):  # "Rash ..... no"
+        return False
     if not text[end - 1].isspace():  # a decimal, `b.i.d`, or a forgotten space
         before = text[max(start - 3, 0) : start]
         if CHINESE.match(before[-1:]):
@@ -119,7 +121,9 @@ def _wraps(text: str, line_start: int, line_end: int, following: int, rules: Rul
     if line[-1] in ":：":
         return _is_answer(text, following, rules)
     words = line[-30:].lower().split()
-    answered = words[-1] in rules.words["answer"] and line[: -len(words[-1])].rstrip().endswith((":", "-", "?", "]"))
+    label, last = line[: -len(words[-1])].rstrip(), line[-len(words[-1]) :]
+    answered = words[-1] in rules.words["answer"] and (label.endswith((":", "-", "?", "]")) or last.istitle())
+    answered = answered and label[-1:] not in ".;"  # unlike the "No" that starts a sentence
     if answered or (_LABEL.match(text, following, following + LABEL_LENGTH) and words[-1] not in rules.words["open"]):
         return False
     first = _FIRST_WORD.match(text, following)[0]  # type: ignore[index]
@@ -139,7 +143,8 @@ def _bare_headings(text: str, starts: list[int], rules: Rules) -> Iterator[_Head
     for start in starts:
         if "\n" in text[max(start - 8, 0) : start + 1] or start == 0 or text[start - 1] == "\r":
             line = _BARE_HEADING.match(text, start, start + 2 * LABEL_LENGTH)
-            if line and not line[1][0].islower() and (name := rules.headings.get(spaced(fold(line[1])))):
+            could_be = line and not line[1][0].islower() and len(line[1].encode()) > 2  # a lone "PE" is an embolism
+            if line and could_be and (name := rules.headings.get(spaced(fold(line[1])))):
                 yield _Heading(name, start, line.end())
 
 
@@ -161,7 +166,8 @@ def _labels(text: str, rules: Rules) -> Iterator[_Heading]:
                 continue
             if name := rules.headings.get(spaced(fold(label[word:]))):
                 whole_line = opens_line and not word
-                yield _Heading(name, start - len(lead) + len(margin) if whole_line else start + word, colon.end())
+                first = start - len(lead) + len(margin) if whole_line else start + word
+                yield _Heading(name, first - (text[first - 1 : first] == "【"), colon.end())
                 break
         else:
             if opens_line and 0 < len(words) <= 4 and not lead[len(margin) :].strip(" *#【") and not label[0].islower():

@@ -24,10 +24,10 @@ relatives:
   FAMMEMB: 家族中 | 家族成员 | 家族内 | 家中有人 | 亲属
 
 ignore: # words that hold a cue's characters, and phrases that deny something else
-  - 无(菌|痛性|创|力|效|法|意识|症状性|脉性|功能|名|氧|水|机|色|味|论|关|需|须|数|奈|误|汗症|张力|回声|先兆性|黄疸型|结石性)
+  - 无(菌|痛性|创|力|效|法|意识|症状|精|脉性|功能|名|氧|水|机|色|味|论|关|需|须|数|奈|误|汗症|张力|回声|先兆性|黄疸型|结石性)
   - 无(明显|任何|明确|特殊|)(诱因|原因) | (无|未见|未|没有)(明显|显著|)(好转|缓解|改善|变化|加重|减轻|消退|增大|缩小|进展)
   - 毫无疑问 | 无疑 | 不(仅|但|明原因|适|规则|典型|稳定) | 未(分化|成熟|愈|控制) | 如(下|上|前|常|期|此|图|厕) | 例如 | 比如 | 自如 | 不如
-  - 若干 | 尽可能 | 过敏(性|原|反应|试验|样) | (现|个人|婚育|月经)(病|)史 | 病史(特点|摘要) | 疑难 | (出|发|表|呈)现 | 缺如 | 预防接种
+  - (抗|出现|后出现|发生|引起)过敏 | 若干 | 尽可能 | 过敏(性|原|反应|试验|样) | (现|个人|婚育|月经)(病|)史 | 病史(特点|摘要) | 疑难 | (出|发|表|呈)现 | 缺如 | 预防接种
   - (由|随|据|与|向|告知)(其|)<relative> | <relative>(代诉|代述|诉|发现|陪同|送|述) | 其子宫 | 胎儿子宫
 
 cues:
@@ -41,9 +41,10 @@ cues:
   - means: absent
     kinds: condition
     phrases:
-      - (未|从未|未曾|未再|没|并未|尚未)(见|诉|述|出现|发生|发现|有|伴|伴有|感|觉|患|患过|引起|提示|闻及|触及|扪及|及|查见|探及|检出|见到|观察到|再发)
+      - (未|从未|未曾|未再|没|并未|尚未)(见|诉|述|现|出现|发生|发现|有|伴|伴有|感|觉|患|患过|引起|提示|闻及|触及|扪及|及|查见|探及|检出|见到|观察到|再发)
       - 不伴 | 不伴有 | 不存在 | 不考虑 | 不支持 | 不是 | 并非 | (已|可|可以|基本|)排除 | (已|可|可以)除外
   - {means: absent, stands: just_before, kinds: condition, phrases: 未再}
+  - {means: absent, stands: prefix, kinds: condition, phrases: 不 | 非 | 未}
   - {means: absent, stands: just_before, kinds: [drug, procedure], phrases: 拒绝}
   - means: absent
     stands: after
@@ -51,6 +52,7 @@ cues:
     phrases: 阴性 | (已|可|可以|基本)(排除|除外) | 未(见|出现|发生|再发|再出现|再发作|引出|触及|闻及|发现) | 不存在 | 不明显
   - {means: absent, stands: after, kinds: [drug, procedure], phrases: 未(用|服|服用|使用|做|行)}
   - {means: absent, stands: answer, phrases: 无 | 否 | 否认 | 没有 | 未见 | 未发现}
+  - {means: present, stands: just_after, kinds: [drug, procedure], phrases: 相关 | 所致 | 引起 | (不良|毒副|副)(反应|作用) | 禁忌}
   - {means: present, stands: answer, phrases: 有 | 是 | 阳性}
 
   # Possible

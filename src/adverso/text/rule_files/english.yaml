@@ -1,16 +1,20 @@
 # Model-written English cues. docs/assertions.md describes the format.
 words:
-  negator: not | never | didn't | doesn't | don't | hasn't | haven't | hadn't | wasn't | weren't | isn't | aren't
+  negator: not | never | didnt | doesnt | hasnt
+  adverb: ever | yet | currently | subsequently | recently | since | previously | really | otherwise
+  not: <negator> | not <adverb> | not been | never been
   deny: denies | denied | deny | denying
-  unable: cannot | can not | can't | could not | couldn't | unable to | not able to | does not | do not | did not
-  whose: his | her | their | the | my | the patient's | patient's
+  unable: cannot | can not | could not | unable to | not able to | does not | do not | did not
   marked: significant | appreciable | substantial | interval | significant interval | definite | further | much | real
   change: change | changes | improvement | increase | decrease | reduction | worsening | progression | relief | resolution
+  informant: mother | mom | father | dad | parent | parents | wife | husband | spouse | partner | son | daughter | sister
   span: hour | hours | day | days | week | weeks | month | months
   singular: is | was | has
   closing: # after these, a cue that can stand on either side of a mention looks back
     - ". | , | ; | ) | / | ¦ | 。 | 、 | ! | and | but | or | so | as | at | by | on | in | after | because | given | since"
     - with | when | from | based | during | due | today | now | here | this | either | upon | until | although | though
+    - use
+  allergies_except: (nkda|allergies|allergy) (except|other than|apart from) (for|to|)
   allergy_term: allergy | allergies | hypersensitivity | anaphylaxis | intolerance | reaction | reactions | allergic
 
 relatives: # by FHIR relationship code
@@ -57,10 +61,13 @@ ignore: # phrases that look like cues and aren't
   - <span> (-|) (long|) (history of|h/o|hx of) | (recent|short|brief|acute) history of | history (and|&) (physical|examination)
   - (social|natural|smoking|travel) history | history of (the|) (present|presenting) (illness|complaint) | prior to
   - (year|years|month|months|week|weeks|day|days) (-|) old | (prior|previous) (study|exam|examination|film|scan|day|visit)
-  - (by|with|per|to|from) <whose> <relative> | (by|per|with|according to) <relative> | (mother|father) of
-  - <relative> (reports|reported|states|stated|says|said|notes|noted|noticed|found|brought|called|describes|feels|thinks)
+  - (by|with|per|to) (his|her|the|) <relative> | (by|with|per) (the|) patient's (mother|father|wife|husband) | (mother|father) of
+  - <informant> (also|) (reports|reported|report|states|stated|says|said|notes|noted|noticed|found|brought|called|thinks)
+  - (no|without|denies|denied) (missed|missing|skipped|skipping)
+  - as previously | old age
+  - "(following|these|including|such as) (symptoms|signs|) :"
   - allergic (rhinitis|asthma|conjunctivitis|dermatitis) | risk (factor|factors) | may (continue|resume|take|use|be used)
-  - (in|of|since|on|until|early|late|mid) may | may (1|2|3|4|5|6|7|8|9) | no (one|body) | most likely (cause|culprit)
+  - (in|of|since|on|until|early|late|mid) may | may (1|2|3|4|5|6|7|8|9) | most likely (cause|culprit)
 
 cues:
   # Lists
@@ -71,10 +78,11 @@ cues:
   # Absent
   - means: absent
     phrases:
+      - no (noted|reported|seen|observed|found|signs|evidence)
       - no | without | w/o | w/out | neither | nil | sans | <deny> | <deny> (that|) (he|she|they) (has|had|have|is|was)
       - <deny> (ever|) (having|experiencing|taking|using|being on|use of) | (no|without) (use of|need for|treatment with)
-      - <negator> (ever|yet|currently|) (have|had|has|having|take|taken|taking|took|use|used|using|receive|received)
-      - <negator> (ever|yet|currently|been|) (on|given|started on|treated with|prescribed|receiving|diagnosed with)
+      - <not> (have|had|has|having|take|taken|taking|took|use|used|using|receive|received)
+      - <not> (on|given|started on|treated with|prescribed|receiving|diagnosed with)
       - <negator> (undergo|undergone|underwent|require|required|requiring|need|start|started|give|perform|performed)
       - no longer (has|have|having|had|with|experiences|experiencing|reports|complains of)
   - means: absent
@@ -86,24 +94,36 @@ cues:
       - no (complaints|complaint|report|reports|episodes|episode|recurrence) of | (no|without) (problems|issues|trouble) with
       - (free|clear|devoid) (of|from) | absence of | absent of | (rules|ruled|ruling) (him|her|the patient|) out for
       - rules out | excludes | (argues|argue|argued|evidence) against | lack of (any|evidence of|evidence for) | lacks
-      - <negator> (ever|yet|) (show|shown|showed|reveal|revealed|demonstrate|demonstrated|identify|detect|find|see|indicate)
-      - <negator> (ever|yet|) (develop|developed|experience|experienced|experiencing|exhibit|exhibited|display|get|suffer)
-      - <negator> (ever|yet|) (report|reported|endorse|describe|notice|noticed|note|observe|feel|felt|recall|suggest|support)
+      - <not> (show|shown|showed|reveal|revealed|demonstrate|demonstrated|identify|detect|find|see|indicate)
+      - <not> (develop|developed|experience|experienced|experiencing|exhibit|exhibited|display|get|suffer)
+      - <not> (report|reported|endorse|describe|notice|noticed|note|observe|feel|felt|recall|suggest|support)
       - <negator> (complain|complained|complaining) of | <negator> (suffer|suffered|suffering) from | <negator> admit to
       - <negator> (appear|seem|known|found|noted|felt|thought) to (have|be|be in) | <negator> (in|aware of) | <negator> been any
       - <negator> (associated with|accompanied by|complicated by|followed by|consistent with|compatible with|present with)
       - <negator> (cause|caused|induce|produce|result in|lead to|meet criteria for|meet the criteria for|think|believe)
+      - (cannot|unable to) (see|find|detect|identify|elicit|appreciate|recall)
       - (fails|failed|fail) to (show|reveal|demonstrate|identify|detect|develop) | at no (time|point) | rather than
-      - pertinent negatives (include|are|) | <negator> (positive for|significant for|any)
-  - {means: absent, stands: just_before, kinds: condition, phrases: not | never | no longer | isn't | wasn't | non}
+      - <negator> (think|believe|feel|suspect) (that|) (he|she|the patient|this|it|there) (is|has|had|was)
+      - <negator> (be|) (typical|characteristic|diagnostic) (of|for)
+      - no (patient|one|subject) (has|had|developed|experienced|reported|showed) | (no|denies) c/o
+      - none of (the|) (patients|subjects|them) (had|developed|experienced|reported|showed)
+      - no (evidence|sign|indication) that (he|she|the patient) (has|had|is|was)
+      - pertinent negatives (include|are|) | <negator> (positive for|significant for|notable for|remarkable for|any)
+      - (noncontributory|non-contributory) for | no longer any | <negator> (appreciate|elicit|visualize|palpate|hear)
+  - {means: absent, stands: just_before, kinds: condition, phrases: not | never | no longer}
+  - {means: absent, stands: prefix, kinds: condition, phrases: non (-|)}
+  - {means: absent, stands: prefix, kinds: drug, phrases: not (to|)}
   - {means: absent, stands: just_before, kinds: condition, phrases: absent | negative | neg | zero | ø}
   - {means: absent, stands: just_before, kinds: [drug, procedure], phrases: refused | declined | refuses | declines}
+  - {means: absent, stands: just_before, kinds: [drug, procedure], phrases: not a candidate for}
   - {means: absent, kinds: condition, phrases: ruled out | excluded}
   - means: absent
     stands: after
     kinds: condition
     phrases:
       - absent | negative | neg | denied | ruled out | excluded | refuted | disproved | -ve | not the case
+      - failed to (appear|develop|recur) | neither (seen|reported|observed|noted|found)
+      - not (clearly|definitely|readily|currently|otherwise) (seen|present|identified|demonstrated|visualized|evident)
       - <negator> (been|) (seen|noted|observed|found|present|identified|detected|reported|appreciated|evident|apparent)
       - <negator> (been|) (demonstrated|visualized|visualised|visible|elicited|palpable|heard|felt|experienced|documented)
       - <negator> (occur|occurred|recur|recurred|develop|developed|appear|appeared|return|returned|reappear|suspected)
@@ -118,10 +138,10 @@ cues:
   - means: absent
     stands: answer
     phrases:
-      - no | n | none | nil | never | false | <deny> | patient denies | pt denies | absent | nkda | nka | none known
+      - no | n | none | nil | never | false | <deny> | absent | nkda | nka | none known
       - (no|none) (noted|reported|seen|observed|found) | not (present|reported|seen|observed|noted|taken|given|done)
-      - "[ ] yes [x] no | yes [ ] no [x] | [x] no | ☐ yes (☒|☑) no | (☒|☑) no | no known (drug|) allergies"
-  - {means: absent, stands: answer, kinds: condition, phrases: negative | neg | no evidence | no signs}
+      - "[ ] yes [x] no | yes [ ] no [x] | [x] no | ☐ yes (☒|☑) no | (☒|☑) no"
+  - {means: absent, stands: answer, kinds: condition, phrases: "negative | neg | no evidence | no signs | : (0|-)"}
   - {means: absent, stands: mark, kinds: [condition, drug], phrases: "(-) | [-] | (neg) | (negative) | (-ve)"}
   - {means: absent, stands: mark, phrases: "[ ] | ☐ | □"}
 
@@ -146,12 +166,12 @@ cues:
     phrases:
       - possible | possibly | poss | probable | probably | likely | presumed | presumably | presumptive | perhaps | maybe
       - suspected | suspect | suspecting | (suspicious|suspicion|concern|concerns|concerning|worrisome) (for|of) | query
-      - question of | questionable | equivocal | possibility of | suggestive of | suggests | suggesting | suggest | doubt
+      - (low|high|intermediate) (probability|likelihood) (of|for) | question of | questionable | equivocal | possibility of | suggestive of | suggests | suggesting | suggest | doubt
       - rule out | r/o | ruling out | to exclude | <unable> (entirely|completely|definitively|fully|) (rule out|exclude)
       - (may|might|could) (represent|reflect|indicate|suggest|have|be|have had|have been) | unlikely | doubtful | ?
       - (evaluate|evaluated|evaluation|assess|workup|work-up|worked up|screen|screening|test|tested|testing) for
       - differential (diagnosis|diagnoses|) (includes|included|include|of|is|was) | ddx | consider | considering
-      - (unclear|uncertain|unsure|not sure|not clear|unknown) (if|whether) | whether | (thought|felt|believed) to (be|have)
+      - (unclear|uncertain|unsure|not sure|not clear|unknown|not know) (if|whether) | whether | (thought|felt|believed) to (be|have)
       - not (been|yet|yet been|) ruled out for
   - {means: possible, stands: just_before, kinds: condition, phrases: versus | vs | vs.}
   - means: possible
@@ -159,11 +179,12 @@ cues:
     kinds: condition
     phrases:
       - possible | probable | likely | unlikely | suspected | questionable | doubtful | presumed | a possibility | a concern
-      - (cannot|can not|can't|could not|couldn't) be (entirely|completely|definitively|fully|) (ruled out|excluded)
+      - (cannot|can not|could not) be (entirely|completely|definitively|fully|) (ruled out|excluded)
       - <negator> (been|yet|yet been|entirely|completely|) (ruled out|excluded|confirmed)
       - (to|should|must|will) be (ruled out|excluded|considered) | (is|was|were|are) (being|also|) considered
       - (may|might|could) be present | (in|on) the differential | being ruled out
-  - {means: possible, stands: just_after, kinds: condition, phrases: "? | (?) | versus | vs | vs."}
+  - {means: possible, stands: after, kinds: condition, phrases: "?"}
+  - {means: possible, stands: just_after, kinds: condition, phrases: "(?) | versus | vs | vs."}
   - {means: possible, stands: answer, kinds: condition, phrases: possible | possibly | maybe | unsure | unknown | unclear}
 
   # Hypothetical
@@ -176,7 +197,7 @@ cues:
     kinds: condition
     phrases:
       - (return|call|come back|report) (immediately|) (for|with any|in case of) | (seek|get) (medical|) (attention|care|help) for
-      - (return|go|come) to (the|) (ed|er|emergency room|emergency department|clinic|hospital) for | (to|please) report
+      - (return|go|come) to (the|) (ed|er|emergency room|emergency department|clinic|hospital) for | (advised|instructed|told|asked) to report | please report
       - (watch|watching|monitor|monitored|monitoring|observe|look|watch out|look out) (closely|carefully|) for | beware of
       - (risk|risks|chance|danger) (of|for|include|including|includes) | potential for | (as|when) (needed|required) for
       - (prn|p.r.n.) (for|) | to (prevent|avoid) | (prevention of|prophylaxis for|prophylaxis against|prophylaxis of)
@@ -212,7 +233,7 @@ cues:
     phrases: family (medical|) history (is|was|) (significant|notable|remarkable|positive) for
   - means: other
     stands: after
-    phrases: in (his|her|their|the|a|my|both|) <relative> | (runs|run|) in (the|his|her|my) family
+    phrases: in (his|her|the|a|both|) <relative> | (runs|run|) in (the|his|her|my) family
   - {means: other, stands: just_after, phrases: "(<relative>) | - <relative> | : <relative>"}
   - {means: other, phrases: "(-|:) <relative>"}
 
@@ -222,19 +243,24 @@ cues:
     phrases:
       - (allergic|allergy|allergies|intolerant|intolerance|hypersensitive|hypersensitivity|anaphylaxis) to | intolerant of
       - (allergic|anaphylactic) (reaction|reactions) to | allergies (include|including|are|-)
-      - "(allergy|allergies): | allergy - | nkda (except|other than|apart from)"
+      - "(allergy|allergies): | allergy -"
+  - {means: allergy, kinds: drug, phrases: <allergies_except>}
+  - {ends: absent, phrases: <allergies_except>}
   - {means: [absent, allergy], kinds: drug, phrases: <negator> (known to be|) (allergic|intolerant|hypersensitive) to}
   - {means: allergy, stands: just_after, kinds: drug, phrases: (-|) (allergy|allergies|allergic|intolerance) | (allergy)}
+  - {means: allergy, stands: just_after, kinds: drug, phrases: "(allergy|allergies) (:|-)"}
+  - {means: allergy, stands: just_after, kinds: drug, ends: absent, joins: comma, phrases: "(allergy|allergies) ,"}
 
   # Where scopes end
   - ends: [absent, possible, hypothetical, historical, other, allergy, present]
     phrases: ; | but | however | whereas | nevertheless | nonetheless | although | though | therefore | so | thus | hence
   - ends: [absent, possible, historical, other, allergy]
     phrases:
-      - (presents|presented|presenting|admitted|readmitted|comes|came) | who (presents|presented|comes|came|is|was)
+      - presents | presented | presenting | admitted | readmitted | comes | came | was (hospitalized|hospitalised|referred)
+      - underwent | who (presents|presented|comes|came|is|was)
       - (complains|complained|complaining) of | c/o | (and|,|but|who) (now|today|currently|subsequently|then|later)
-  - {ends: historical, phrases: "now | today | currently | new | recently | developed | develops | (and|,) (he|she) | with new"}
-  - {ends: other, phrases: "patient | pt | (and|,|that|while|when) (he|she|i) | himself | herself | personal history of"}
+  - {ends: historical, phrases: "now | today | currently | new | recently | developed | develops | experienced | (and|,) (he|she) | with new"}
+  - {ends: other, phrases: "patient | pt | (and|,|that|while|when|because) (he|she|i) | himself | herself | personal history of"}
   - ends: [absent, possible]
     phrases:
       - yet | still | except | (apart|aside) from | other than | besides | instead | because | which | who | despite | until
@@ -243,21 +269,23 @@ cues:
       - (,|and) (developed|develops|showed|revealed|noted to have|found to have|diagnosed with|only|just|takes|taking|uses)
       - ", (mild|moderate|slight|minimal|trace|some|occasional|persistent|ongoing|with|+) | and (a|an|mild|moderate|some)"
       - ": | + | (cause|causes|etiology|source|reason|explanation) (of|for) | to (explain|account for) | (treatment|therapy) for"
-      - (for|of) (his|her|their) | (started|treated|discharged) (on|with)
+      - with the exception of | showed | shows | revealed | reveals | demonstrates
+      - for (his|her|their) | (started|treated|discharged) (on|with)
   - ends: absent
-    phrases: (due|secondary|related|attributed|owing) to | caused by | in the setting of | when | while | as (he|she|the|it)
+    phrases: (due|secondary|related|attributed|owing) to | caused by | in the setting of | he | she | (as|when|while) (the|it) | —
   - ends: [absent, hypothetical] # "no rash after amoxicillin": the drug was taken
     kinds: [drug, procedure]
     phrases:
       - after | since | on | with | to | from | while | when | during | following | before | prior to | under | at | by | upon
       - despite | post | in | for | taking | receiving | using | starting | continue | continues | continued | tolerated
       - (reaction|reactions|response|effects|toxicity|complications|change|changes) (to|of|from|with|in) | stop | hold
+      - (after|when|while|with|from|since) (taking|receiving|given|being given)
   - {ends: hypothetical, phrases: ", (take|give|start|use|then|please|continue) | because | which"}
   - ends: allergy
     lifts: allergy
     phrases:
       - takes | taking | tolerates | tolerated | tolerating | received | receives | receiving | given | started | prescribed
-      - (started|treated|discharged|switched|changed) (on|with|to) | (is|was|currently|now|,|and) on | uses | use | instead
+      - (started|treated|discharged|switched|changed) (on|with|to) | (is|was|currently|now|,|and) on | uses | instead
       - can take | continue | continues | start | give | administered | medications include
   - {lifts: historical, phrases: "presents | presented | presenting | (and|,|but|who|) (now|today) | develops | admitted"}
   - {lifts: other, phrases: (the|) patient (has|had|is|was|developed|takes|presents|presented|himself|herself)}
