@@ -1,6 +1,9 @@
 """Mentions of a dictionary's terms in a note, by longest match."""
 
 import re
+from collections.abc import Callable
+from operator import attrgetter, itemgetter
+from typing import TypeVar
 
 import numpy as np
 
@@ -14,6 +17,7 @@ _ARTICLE = re.compile(r" (?=a (?:few|couple|day|week|month|year|long|while|secon
 _INNER_HYPHEN = re.compile(r"-(?<=[a-zA-Z]{2}-)(?:[ \t]{0,9}\r?\n[ \t]{0,40})?(?=[a-zA-Z]{2})")
 
 _Span = tuple[int, int, int]  # start, end, and the number of the dictionary's key
+_Found = TypeVar("_Found")
 
 
 class Matcher:
@@ -41,12 +45,7 @@ class Matcher:
             for each in mentions
             if each.start not in abbreviated or text[each.start : each.end].removesuffix("s") not in redefined
         ]
-        found = sorted([*kept, *uses(text, defined)], key=lambda each: (each.start, -each.end))
-        mentions = []
-        for mention in found:
-            if not mentions or mention.start >= mentions[-1].end:
-                mentions.append(mention)
-        return mentions
+        return _leftmost_longest([*kept, *uses(text, defined)], attrgetter("start", "end"))
 
     def _spans(self, text: str) -> list[_Span]:
         """A hyphen may part two words or break one, so a note that has any is read both ways."""
@@ -57,13 +56,7 @@ class Matcher:
             return spans
         known = set(spans)
         joined = [span for span in self._search(mended) if span not in known and "-" in text[span[0] : span[1]]]
-        if not joined:
-            return spans
-        longest: list[_Span] = []
-        for span in sorted(spans + joined, key=lambda span: (span[0], -span[1])):
-            if not longest or span[0] >= longest[-1][1]:
-                longest.append(span)
-        return longest
+        return _leftmost_longest(spans + joined, itemgetter(0, 1)) if joined else spans
 
     def _search(self, text: str) -> list[_Span]:
         folded = fold(text)
@@ -72,3 +65,12 @@ class Matcher:
         firsts, stops, keys = zip(*found, strict=True)
         starts, ends = folded.starts.take(firsts), folded.ends.take(np.array(stops) - 1)
         return list(zip(starts.tolist(), ends.tolist(), keys, strict=True))
+
+
+def _leftmost_longest(found: list[_Found], place: Callable[[_Found], tuple[int, int]]) -> list[_Found]:
+    kept, reached = [], 0
+    for start, minus_end, number in sorted((start, -end, n) for n, (start, end) in enumerate(map(place, found))):
+        if start >= reached:
+            kept.append(found[number])
+            reached = -minus_end
+    return kept

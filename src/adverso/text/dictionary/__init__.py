@@ -40,7 +40,7 @@ class Dictionary:
             notices: list[str] = []
             index = build_index([term for source in sources for term in _terms(source, reading, notices)], notices)
             if not index.entries:
-                raise AdversoError(f"{given[0]}: it has no terms that can be used. {' '.join(index.notices)}".strip())
+                raise AdversoError(f"{given[0]}: it has no terms to look for. {' '.join(index.notices) or 'Add some.'}")
             cache.save(place, index)
         return cls(index)
 

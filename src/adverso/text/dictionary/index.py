@@ -82,8 +82,9 @@ def build_index(terms: list[Term], notices: list[str]) -> Index:
 
 
 def left_out(reason: str, terms: list[str]) -> str:
+    examples = "; ".join([*dict.fromkeys(terms)][:3])
     return (
-        f"Terms left out of the dictionary as {reason}: {len(terms):,}, such as {', '.join(terms[:3])}. "
+        f"Terms left out of the dictionary as {reason}: {len(terms):,}, such as {examples}. "
         "To keep one, give it in a table with a column `always` set to yes."
     )
 

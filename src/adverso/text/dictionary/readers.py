@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from unicodedata import normalize
 
 from adverso.errors import AdversoError, suggestion
 from adverso.sources.reading import Reading
@@ -58,7 +59,8 @@ def _plain_terms(table: Table) -> Iterator[Term]:
         table.require(column)
     concepts: dict[tuple[str, str], tuple[str, str, str]] = {}
     for position, term, system, code, kind, name, reaction, always in rows_of(table, (*_REQUIRED, *_OPTIONAL)):
-        kind, reaction, always = kind.lower(), reaction.lower(), always.lower()
+        system, code = normalize("NFKC", system), normalize("NFKC", code)
+        kind, reaction, always = (normalize("NFKC", word).lower().rstrip(".") for word in (kind, reaction, always))
         if not (term or system or code or kind):
             continue
         if problem := _problem(term, system, code, kind, reaction, always):

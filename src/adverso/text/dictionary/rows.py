@@ -23,7 +23,7 @@ def cells_of(batch: pa.Table, columns: Sequence[str]) -> dict[str, pa.ChunkedArr
     cells = {}
     for name in columns:
         column = batch[name].cast(pa.string()) if name in batch.column_names else pa.repeat("", len(batch))
-        cells[name] = pc.utf8_trim_whitespace(pc.replace_substring_regex(column.fill_null(""), r"[\t\n\v\r]+", " "))
+        cells[name] = pc.utf8_trim_whitespace(pc.replace_substring_regex(column.fill_null(""), r"[\x00-\x1f]+", " "))
     return cells
 
 

@@ -77,9 +77,10 @@ hiding: >-
   vancomycin resistant, platelet factor, 肿瘤科, 肿瘤医院, 肿瘤内科, 肿瘤标志物, 肿瘤标记物, 肿瘤坏死因子, 癌胚抗原, 感染科, 疼痛科,
   疼痛评分, 发热门诊, 胸痛中心, 卒中中心, 结核菌素, 出血时间, 出血量, 胰岛素抗体, 胰岛素释放试验, 青霉素皮试, 乙肝五项, 乙肝两对半,
   乙肝表面抗原, 乙肝表面抗体, 乙肝疫苗, 丙肝抗体, 类风湿因子, 肺炎支原体, 肺炎克雷伯, 肺炎链球菌, 高血压药, 抗感染, 抗肿瘤, 抗过敏,
-  抗抑郁, 抗癫痫, 抗结核, 抗休克, 抗心律失常, 抗血栓, 癌旁, 心脏起搏点
+  抗抑郁, 抗癫痫, 抗结核, 抗休克, 抗心律失常, 抗血栓, 癌旁, 雌激素受体, 心脏起搏点
 
-# Names in the packages that a note nearly always means otherwise: everyday words, laboratory tests, foods.
+# Names in the packages that a note nearly always means otherwise: everyday words, laboratory tests, foods. The last
+# line has those to which the package gives another substance's DrugBank id.
 package_noise: >-
   water, oxygen, glucose, sodium, potassium, calcium, magnesium, chloride, creatinine, cholesterol, hemoglobin,
   haemoglobin, alanine, alkaline phosphatase, cortisol, creatine, phosphorus, phosphate, prothrombin, lactic acid,
@@ -96,4 +97,5 @@ package_noise: >-
   rabbit, horse, tobacco, alcohol, formaldehyde, paraffin, cobalt, nickel, platinum, vitamin b, control, balance,
   injury, illness, death, allergy, allergies, drug allergy, drug allergies, food allergy, adverse effect, aspiration,
   low density, dullness, old age, lids, escherichia coli, alcohol use, antinuclear antibodies, anti-nuclear antibodies,
-  infectious disease, nausea and vomiting, nausea with vomiting, wound, unresponsive, hypertonic
+  infectious disease, nausea and vomiting, nausea with vomiting, wound, unresponsive, hypertonic,
+  adenine nucleotides, aspartic acid, erbumine, gaviscon, hydroxyquinolines, pregnanolone
