@@ -75,7 +75,8 @@ def _is_unwanted(numbers: list[str]) -> bool:
 
 def _trees_by_name(terms: list[Term]) -> dict[str, list[str]]:
     """For a table with no tree numbers."""
-    known, trees = packages.mesh_trees(), defaultdict(list)
+    known = packages.mesh_trees()
+    trees: dict[str, list[str]] = defaultdict(list)
     for term in terms:
         if term.kind == "drug" and not trees[term.code]:
             trees[term.code] = known.get(term.term.lower(), ["D12.776"] if _PROTEIN.search(term.term) else [])
