@@ -92,10 +92,10 @@ def speed(data):
     mentions = [matcher.find(note) for note in notes]
     size, seconds = sum(len(note.encode()) for note in notes) / 1e6, []
     for _ in range(5):
-        start = time.perf_counter()
+        start = time.process_time()
         for note, found in zip(notes, mentions, strict=True):
             assert_mentions(note, segment(note, rules), found, rules)
-        seconds.append(time.perf_counter() - start)
+        seconds.append(time.process_time() - start)
     print(f"{size:.2f} MB, {sum(map(len, mentions)):,} mentions: {size / sorted(seconds)[2]:.1f} MB/s (median of 5)")
 
 

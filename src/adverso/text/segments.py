@@ -9,7 +9,7 @@ from adverso.text.rules import Rules, fold, spaced
 
 CHINESE = re.compile("[\u3400-\u9fff]")
 LABEL_LENGTH = 60
-WRAPPED_WIDTHS = range(40, 133)  # of a line that a program may have broken, in columns
+WRAPPED_WIDTHS = range(38, 140)  # of a line that a program may have broken, in columns
 
 _BULLET = r"(?:[-*•·▪●○◦>–]+|\(?\d{1,2}[.)、）](?!\d)|（\d{1,2}）|[①-⑳]|\(?[a-z]\)|\[[ xX✓]?\]|[☐☑☒□■]|\([-+]\))"
 _STARTS_ITEM = re.compile(rf"(?!-\d){_BULLET}")
@@ -121,18 +121,23 @@ def _wraps(text: str, line_start: int, line_end: int, following: int, rules: Rul
     if line[-1] in ":：":
         return _is_answer(text, following, rules)
     words = line[-30:].lower().split()
-    label, last = line[: -len(words[-1])].rstrip(), line[-len(words[-1]) :]
-    answered = words[-1] in rules.words["answer"] and (label.endswith((":", "-", "?", "]")) or last.istitle())
-    answered = answered and label[-1:] not in ".;"  # unlike the "No" that starts a sentence
-    if answered or (_LABEL.match(text, following, following + LABEL_LENGTH) and words[-1] not in rules.words["open"]):
-        return False
     first = _FIRST_WORD.match(text, following)[0]  # type: ignore[index]
+    full = len(line) + len(first) in WRAPPED_WIDTHS  # the next word may not have fitted
+    labelled = _LABEL.match(text, following, following + LABEL_LENGTH)
+    if words[-1] in rules.words["answer"] and (labelled or not full or first.istitle()):
+        label, last = line[: -len(words[-1])].rstrip(), line[-len(words[-1]) :]
+        if label.endswith((":", "-", "?", "]")) or (last.istitle() and label[-1:] not in ".;"):
+            return False
+    if labelled and words[-1] not in rules.words["open"]:
+        return False
     if line[-1] in ",，、(（/" or words[-1] in rules.words["open"] or first in rules.words["continuing"]:
         return True
     if CHINESE.match(line[-1]):
         return 2 * len(line) in WRAPPED_WIDTHS or line.endswith(tuple(rules.words["open_chinese"]))
-    if len(line) not in WRAPPED_WIDTHS:
-        return len(line) < WRAPPED_WIDTHS.start and first.islower() and words[0] in rules.words["subject"]
+    if not full:
+        return (
+            len(line) < WRAPPED_WIDTHS.start and first.islower() and line.split()[0].lower() in rules.words["subject"]
+        )
     if line.isupper():
         return len(line) >= LABEL_LENGTH and first.isupper()
     return not first.istitle() or first.isupper()

@@ -13,6 +13,7 @@ words:
     - a | an | the | and | or | nor | of | for | to | with | without | in | on | at | by | from | as | if | that | but
     - no | not | any | is | are | was | were | be | been | has | have | had | denies | denied | deny | denying | his
     - her | their | your | new | possible | probable | suspected | rule | known | including | due | after | since
+    - taking | takes | given | started | received | receiving | using | previous | prior | recent | such
   open_chinese: 无 | 否认 | 未见 | 及 | 或 | 和 | 与 | 伴 | 对 | 有 | 出现 | 排除 | 除外 | 考虑 | 明显
   continuing: # a line that starts with one of these, in lower case, continues the last
     - and | or | nor | of | to | was | were | is | are | has | have | had | out | that | which | 、 | 或 | 及 | 等
