@@ -18,6 +18,7 @@ from filelock import FileLock
 from adverso.errors import AdversoError
 from adverso.text.annotator import Annotator
 from adverso.text.facts import Annotated, Note
+from adverso.text.garbage import without_collection
 
 Result = TypeVar("Result")
 Batch = list[tuple[Note, Annotated]]
@@ -27,7 +28,6 @@ BATCHES_WORTH_WORKERS = 8  # fewer are done before a worker would have started
 _CHARACTERS_A_NOTE = 200  # what even an empty note costs
 _BATCHES_A_WORKER = 3
 _MOST_WORKERS = 60  # Windows can wait on no more
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # a batch makes many small objects, and no cycles
 
 
 def annotate_notes(
@@ -101,7 +101,6 @@ def _in_workers(
 
 def _start(alive: Path) -> None:
     """To find this function, a new worker imports all the steps."""
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     threading.Thread(target=_end_with_command, args=(alive,), daemon=True).start()
 
 
@@ -124,5 +123,6 @@ def _do_in_worker(work: Callable[[Batch], Result], notes: list[Note], sent: Path
     return _do(work, notes, _received(sent))
 
 
+@without_collection()
 def _do(work: Callable[[Batch], Result], notes: list[Note], annotator: Annotator) -> Result:
     return work([(note, annotator.annotate(note.text)) for note in notes])

@@ -11,6 +11,7 @@ from adverso.errors import AdversoError
 from adverso.text.dictionary import cache, packages
 from adverso.text.dictionary.index import Index, Sense, build_index, senses_in
 from adverso.text.dictionary.words import Term
+from adverso.text.garbage import without_collection
 
 if TYPE_CHECKING:
     from adverso.sources.reading import Reading
@@ -30,6 +31,7 @@ class Dictionary:
         return cls.read([BUILT_IN])
 
     @classmethod
+    @without_collection()
     def read(cls, paths: Path | str | Sequence[Path | str], reading: "Reading | None" = None) -> "Dictionary":
         """Tables, OMOP vocabulary folders, MRCONSO.RRF or the word `built-in`. Of equal terms the first counts."""
         given = [Path(path) for path in ([paths] if isinstance(paths, str | Path) else paths)] or [Path(BUILT_IN)]
