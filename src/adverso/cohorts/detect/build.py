@@ -34,6 +34,7 @@ select subject_id, prediction_time, []::text[] as ordered_codes, split, label, c
        label is not distinct from 1 as has_outcome,
        case when label is null then 'diagnosis'
             when label = 0 and subject_id in (from blamed) then 'drug_caused'
+            when prediction_time < $since::date then 'since' end as step
 from subjects left join indexed using (subject_id)
 """
 
