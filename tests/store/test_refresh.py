@@ -72,7 +72,9 @@ def content(path):
 
 
 def files(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    """The vocabulary's rows are in no order."""
+    found = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    return found | {"metadata/concepts.parquet": pq.read_table(folder / "metadata/concepts.parquet").sort_by("code")}
 
 
 def refreshed(folder, *exports, vocabulary=True):

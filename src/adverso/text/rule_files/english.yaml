@@ -260,6 +260,7 @@ cues:
       - underwent | who (presents|presented|comes|came|is|was)
       - (complains|complained|complaining) of | c/o | (and|,|but|who) (now|today|currently|subsequently|then|later)
   - {ends: historical, phrases: "now | today | currently | new | recently | developed | develops | experienced | (and|,) (he|she) | with new"}
+  - {ends: historical, phrases: "(,|and|is) on | taking | takes | (maintained|managed|controlled) (on|with)"}
   - {ends: other, phrases: "patient | pt | (and|,|that|while|when|because) (he|she|i) | himself | herself | personal history of"}
   - ends: [absent, possible]
     phrases:
