@@ -173,6 +173,8 @@ def test_workers_keep_the_order_in_a_script_with_no_main_guard(tmp_path):
     ("notes", "options", "words"),
     [
         ("note_id,body\n1,Rash", {}, "there is no column text"),
+        ("MRN,Progress note\n1,Rash", {}, "no column text. In the first row, head .* `note_id`.* --mapping"),
+        ("MRN,text\n1,Rash", {}, "no column note_id. In the first row"),
         ("note_id,text", {}, "the table has no notes"),
         ("note_id,text,time\n1,Rash,01/02/2024", {}, "could be day or month first"),
         ("note_id,text\n1,Rash", {"add_to_store": True}, "needs a store"),

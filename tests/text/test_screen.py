@@ -159,6 +159,20 @@ def test_a_mapping_and_a_dictionary_of_ones_own(tmp_path):
     assert (stay["visit_id"], stay["points"], row["code"], row["drug_code"]) == ("F7", 10, "LOCAL/1", "LOCAL/2")
 
 
+def test_the_mapping_that_the_error_suggests_works(tmp_path):
+    notes = write(tmp_path / "export.csv", ("MRN", "Progress note"), ("007", "Rash due to amoxicillin."))
+    with pytest.raises(AdversoError) as error:
+        screened(notes)
+    (tmp_path / "map.yaml").write_text(str(error.value).split("`")[-2])
+    _, [stay], _ = screened(notes, mapping=tmp_path / "map.yaml")
+    assert (stay["subject_id"], stay["points"]) == ("007", 10)
+
+
+def test_a_patient_column_that_is_not_read_is_named(tmp_path):
+    result, _, _ = screened(write(tmp_path / "export.csv", ("id", "MRN", "text"), (1, 7, "Rash.")))
+    assert result["notes"][0].startswith("These columns were not read: mrn. If one is the patient")
+
+
 def test_text_stays_text_in_excel(tmp_path):
     texts = {
         "=1+1": "=SUM(A1) rash due to amoxicillin",

@@ -41,6 +41,11 @@ _ALL_COLUMNS = [name for names in _COLUMNS.values() for name in names]
 _HEADER = re.compile(r"""(?i)(^\W?|[,;|\t])\s*"?(note|subject|person|concept)_id"?\s*([,;|\t]|$)""")
 _NO_NOTES = ("readme", "license", "licence", "sha256sums")
 _NO_ID = "no note id"
+_HEADINGS = (
+    "In the first row, head the notes' words `text` and a number for each note `note_id`; the patient, if given, is "
+    "`subject_id` and the date `time`. Or keep your headings and give `adverso screen` or `adverso ingest` a --mapping "
+    "file such as `tables: {notes: {text: Progress note, subject_id: MRN}}`, which numbers the notes for you."
+)
 _ROWS = f"""
 with cells as (select position, {{cells}} from batch)
 select position, note_id, coalesce(text, '') as text, subject_id, visit_id, agreed_time(day, moment) as time,
@@ -162,8 +167,10 @@ def _lone_table(source: Path, reading: Reading) -> Table | None:
     table = open_table("notes", paths, _ALL_COLUMNS, reading=reading)
     if "code" in table.columns and set(_COLUMNS["text"]).isdisjoint(table.columns):
         return None  # a table of events
-    table.require(*_COLUMNS["text"])
-    table.require(*_COLUMNS["note_id"])
+    for needed in ("text", "note_id"):
+        if table.columns and set(_COLUMNS[needed]).isdisjoint(table.columns):
+            raise AdversoError(f"{table.path}: there is no column {needed}. {_HEADINGS}")
+        table.require(*_COLUMNS[needed])
     return table
 
 
@@ -193,6 +200,14 @@ def _rows(table: Table, notes: Notes) -> Iterator[Note]:
         raise AdversoError(f"{table.path}: the table has no notes. Export it again.")
     notes.ledger.append(account.entry())
     notes.remarks += cut_by_excel_warning(cut, account.table)
+    unread = [name for name in table.columns if name not in _ALL_COLUMNS]
+    if unread and (
+        named["subject_id"] not in table.columns or {named["moment"], named["day"]}.isdisjoint(table.columns)
+    ):
+        notes.remarks.append(
+            f"These columns were not read: {', '.join(unread[:10])}{', …' * (len(unread) > 10)}. "
+            "If one is the patient, the stay or the date, head it subject_id, visit_id or time."
+        )
     if blank:
         notes.remarks.append(f"{blank:,} of the {account.stored:,} notes have no text.")
     if clashes:
