@@ -133,6 +133,8 @@ def _wraps(text: str, line_start: int, line_end: int, following: int, rules: Rul
     if line[-1] in ",，、(（/" or words[-1] in rules.words["open"] or first in rules.words["continuing"]:
         return True
     if CHINESE.match(line[-1]):
+        if 2 * len(line) < WRAPPED_WIDTHS.start and line.partition("：")[2].strip() in rules.words["answer"]:
+            return False  # 皮疹：无
         return 2 * len(line) in WRAPPED_WIDTHS or line.endswith(tuple(rules.words["open_chinese"]))
     if not full:
         return (
@@ -186,7 +188,7 @@ def _sections(text: str, headings: list[_Heading], rules: Rules) -> list[Section
             kept.append(heading if heading.name else heading._replace(body=heading.start))
     sections = []
     for heading, end in zip(kept, [*(heading.start for heading in kept[1:]), len(text)], strict=True):
-        own_end = _end_of_effect(text, heading.body, end) if heading.name in rules.section_effects else end
+        own_end = _end_of_effect(text, heading.body, end, rules) if heading.name in rules.section_effects else end
         sections += [Section(*heading, own_end), Section("", own_end, own_end, end)]
     return [section for section in sections if section.end > section.start] or [Section("", 0, 0, 0)]
 
@@ -207,10 +209,14 @@ def _is_sibling(text: str, label: _Heading, current: _Heading) -> bool:
     return bool(after_gap) or (text[label.start : label.body].isupper() and not _runs_in(text, label.body))
 
 
-def _end_of_effect(text: str, body: int, end: int) -> int:
+def _end_of_effect(text: str, body: int, end: int, rules: Rules) -> int:
     """A section that changes assertions stops where prose resumes after a blank line, even with no new heading."""
     first = _NEXT_LINE.match(text, body, end)
     assert first is not None  # the pattern also matches nothing
+    if _runs_in(text, body) and first[1].strip(" \t.。").lower() in rules.words["nothing"]:  # "Allergies: none"
+        line = _NEXT_LINE.match(text, first.end(), end)
+        if line and line[1] and text[line.start(1) - 1] in "\r\n" and not _STARTS_ITEM.match(line[1]):
+            return line.start(1)
     for gap in _PARAGRAPH_END.finditer(text, first.start(1), end):
         line = _NEXT_LINE.match(text, gap.end(), min(end, gap.end() + 2 * LABEL_LENGTH))
         if line and line[1] and not _STARTS_ITEM.match(line[1]):

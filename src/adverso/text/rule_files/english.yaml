@@ -63,6 +63,7 @@ ignore: # phrases that look like cues and aren't
   - (year|years|month|months|week|weeks|day|days) (-|) old | (prior|previous) (study|exam|examination|film|scan|day|visit)
   - (by|with|per|to) (his|her|the|) <relative> | (by|with|per) (the|) patient's (mother|father|wife|husband) | (mother|father) of
   - <informant> (also|) (reports|reported|report|states|stated|says|said|notes|noted|noticed|found|brought|called|thinks)
+  - <informant> (is|was|) at (the|) bedside
   - (no|without|denies|denied) (missed|missing|skipped|skipping)
   - as previously | old age
   - "(following|these|including|such as) (symptoms|signs|) :"
@@ -204,6 +205,8 @@ cues:
       - (may|can|might|could) (cause|develop|experience|lead to|result in|induce|produce) | known to cause
       - (warned|counseled|counselled|educated|cautioned|advised|informed) (about|on|of|regarding) | precautions for
       - (side effects|adverse effects|complications) (may|can|) include | (vaccinated|vaccine|vaccination) (against|for)
+      - (discussed|explained) (the|) (possible|potential|common|) (side|adverse) effects | common (side|adverse) effects of
+      - (side|adverse) effects (were|) (discussed|explained) (,|) (including|such as)
   - {means: hypothetical, stands: just_before, kinds: condition, phrases: potential}
   - {means: hypothetical, stands: just_after, kinds: condition, phrases: prophylaxis | prevention | precautions | risk | vaccine}
   - {means: hypothetical, stands: after, kinds: condition, phrases: (may|can|might|could) (occur|develop|result)}
@@ -281,6 +284,8 @@ cues:
       - despite | post | in | for | taking | receiving | using | starting | continue | continues | continued | tolerated
       - (reaction|reactions|response|effects|toxicity|complications|change|changes) (to|of|from|with|in) | stop | hold
       - (after|when|while|with|from|since) (taking|receiving|given|being given)
+  - ends: [absent, possible, hypothetical, historical, other]
+    phrases: (,|and) (he|she|patient|pt|the patient) (reports|endorses)
   - {ends: hypothetical, phrases: ", (take|give|start|use|then|please|continue) | because | which"}
   - ends: allergy
     lifts: allergy

@@ -9,6 +9,9 @@ words:
     - p.c | a.m | p.m | q.a.m | q.p.m | n.p.o | m.d | u.s | tabs | caps | sp | spp | staph | strep | neg | pos | jr
     - jan | feb | mar | apr | jun | jul | aug | sep | sept | oct | nov | dec | q.4h | q.6h | q.8h | q.12h | d.c
   answer: yes | no | none | denied | denies | negative | absent | present | nil | y | n | 无 | 有 | 是 | 否 | 否认
+  nothing: # a section that says only this, on its heading's line, has no effect on the lines below
+    - none | nil | none known | nil known | nkda | nka | no known allergies | no known drug allergies | denies | denied
+    - negative | noncontributory | non-contributory | unremarkable | 无 | 否认 | 无特殊
   open: # a line that ends in one of these goes on
     - a | an | the | and | or | nor | of | for | to | with | without | in | on | at | by | from | as | if | that | but
     - no | not | any | is | are | was | were | be | been | has | have | had | denies | denied | deny | denying | his
