@@ -74,7 +74,7 @@ def content(path):
 def files(folder):
     """The vocabulary's rows are in no order."""
     found = {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-    return found | {"metadata/concepts.parquet": pq.read_table(folder / "metadata/concepts.parquet").sort_by("code")}
+    return found | {name: pq.read_table(folder / name).sort_by("code") for name in found if "concepts.parquet" in name}
 
 
 def refreshed(folder, *exports, vocabulary=True):

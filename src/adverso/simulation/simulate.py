@@ -27,7 +27,7 @@ _MOST_PATIENTS = 10_000_000
 class SimulationSettings(Settings):
     patients: int = Field(ge=1, le=_MOST_PATIENTS)
     seed: int = Field(ge=0)
-    scenario: Scenario | Literal["miscoded"]
+    scenario: Literal[Scenario, "miscoded"]
     lost: float = Field(ge=0, le=0.9)
     loss: Loss
     site: SiteName = "first"
