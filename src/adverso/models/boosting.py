@@ -7,9 +7,8 @@ import lightgbm
 import numpy as np
 from scipy import sparse
 
-from adverso.evaluation.information import best_split_gains
 from adverso.models.contract import Examples
-from adverso.models.selection import by_gain
+from adverso.models.selection import ranked_columns
 from adverso.outputs import read_json, write_json
 
 _FILE, _COLUMNS_FILE = "boosting.txt", "boosting.json"
@@ -96,4 +95,4 @@ def _screened(train: Examples) -> np.ndarray:
     most = max(_COLUMNS_ALWAYS_KEPT, len(train.labels) // 4)
     if train.inputs.shape[1] <= most:
         return np.arange(train.inputs.shape[1])
-    return np.sort(by_gain(best_split_gains(train.inputs, train.labels, train.weights))[:most])
+    return np.sort(ranked_columns(train)[:most])

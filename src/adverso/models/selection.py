@@ -20,6 +20,10 @@ def by_gain(gains: np.ndarray) -> np.ndarray:
     return np.argsort(-gains.round(10), kind="stable")
 
 
+def ranked_columns(train: Examples) -> np.ndarray:
+    return by_gain(best_split_gains(train.inputs, train.labels, train.weights))
+
+
 def top_share(ranked: np.ndarray, share: float) -> np.ndarray:
     return np.sort(ranked[: math.ceil(round(share * len(ranked), 6))])
 
@@ -32,8 +36,7 @@ class Selecting:
         self.model, self.share = model, share
 
     def fit(self, train: Examples, validation: Examples, start: Self | None = None) -> Self:
-        ranked = by_gain(best_split_gains(train.inputs, train.labels, train.weights))
-        self.columns = start.columns if start else top_share(ranked, self.share)
+        self.columns = start.columns if start else top_share(ranked_columns(train), self.share)
         self.width = train.inputs.shape[1]
         narrow = (replace(part, inputs=part.inputs[:, self.columns]) for part in (train, validation))
         self.model.fit(*narrow, start and start.model)

@@ -22,6 +22,7 @@ from adverso.report.wording import (
     listed,
     model_name,
     percent,
+    relied_on,
     row_noun,
     selected_measures,
     with_interval,
@@ -185,8 +186,7 @@ def _rivals(results: Results) -> list[str]:
 
 
 def _relies_on(results: Results) -> list[str]:
-    lines = results["importance"]["permutation"]["models"][results["selected"]] if results.get("importance") else []
-    clear = [line["name"] for line in lines if line["importance"]["low"] > 0][:_CONCEPTS_NAMED]
+    clear = relied_on(results)[:_CONCEPTS_NAMED]
     return [f"The model relies most on: {'; '.join(clear)}."] if clear else []
 
 

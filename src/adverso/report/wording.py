@@ -108,6 +108,17 @@ def selected_measures(results: Results) -> Results:
     return results["models"][results["selected"]]["test"]
 
 
+def unflattered_measures(results: Results) -> Results:
+    """Those of each fold's own choice, where folds chose, and otherwise those of the selected model."""
+    return results["selection"]["test"] if results["selection"] else selected_measures(results)
+
+
+def relied_on(results: Results) -> list[str]:
+    """The names of the concepts that clearly matter to the selected model, strongest first."""
+    lines = results["importance"]["permutation"]["models"][results["selected"]] if results.get("importance") else []
+    return [line["name"] for line in lines if line["importance"]["low"] > 0]
+
+
 def row_noun(results: Results) -> str:
     """What one row of the cohort is."""
     return "patient" if results["cohort"]["rows"] == results["cohort"]["patients"] else "episode"

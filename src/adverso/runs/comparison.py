@@ -45,7 +45,9 @@ def repeated_scores(populations: Mapping[str, Population], folds: int, repeats: 
                 key = digest(
                     [population.key, study.features.model_dump(exclude={"keep"}), population.question.atc, study.seed]
                 )
-                fold = prepared.setdefault(key, _Fold(population, folds, study.seed + repeat, number))
+                if key not in prepared:
+                    prepared[key] = _Fold(population, folds, study.seed + repeat, number)
+                fold = prepared[key]
                 for model in study.models if fold.test.any() else ():
                     measured[name][model].append(fold.measure(model, study.features.keep))
             progress.advance()

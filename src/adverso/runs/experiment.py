@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from adverso.evaluation.summary import compare_samples
-from adverso.runs.results import selected_test_rows
+from adverso.runs.results import selected_test_rows, without_curves
 from adverso.runs.tested import Tested
 from adverso.runs.variations import Variation
 
@@ -52,10 +52,6 @@ def _arm(number: int, variation: Variation, tested: Tested) -> dict[str, Any]:
         "training_patients": len(np.unique(ids[training.plans[0].developed])),
         "selected": metrics["selected"],
         "test": metrics["models"][metrics["selected"]]["test"],
-        "models": {name: _without_curves(model["test"]) for name, model in metrics["models"].items()},
+        "models": {name: without_curves(model["test"]) for name, model in metrics["models"].items()},
         "pretraining_curve": training.pretraining_curve,
     }
-
-
-def _without_curves(measures: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in measures.items() if key != "curves"}

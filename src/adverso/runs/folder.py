@@ -20,6 +20,7 @@ from adverso.store.store import Store
 
 FORMAT_VERSION = 1
 STUDY_FILE, REPORT_FILE, COHORT_FILE = "study.yaml", "report.html", "cohort.parquet"
+PREDICTIONS_FILE, METRICS_FILE = "predictions.parquet", "metrics.json"
 
 _MODELS = "models"
 _QUESTION, _VOCABULARY = f"{_MODELS}/concept_sets.json", f"{_MODELS}/vocabulary.json"

@@ -51,6 +51,10 @@ def measures(predictions: pa.Table, seed: int) -> dict[str, Any]:
     return evaluate(*_arrays(predictions), seed=seed)
 
 
+def without_curves(measured: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in measured.items() if key != "curves"}
+
+
 def results(training: Training, predictions: pa.Table) -> dict[str, Any]:
     population, plans, predictors = training.population, training.plans, training.predictors
     study, shipped, (method, reason) = population.study, predictors[-1], training.method

@@ -10,6 +10,7 @@ from adverso.evaluation.characteristics import characteristics
 from adverso.evaluation.two_sites import compare_summaries
 from adverso.features.counts import MIN_PATIENTS
 from adverso.features.tallies import Measure
+from adverso.report.wording import unflattered_measures
 from adverso.runs.population import Population
 from adverso.runs.vocabulary import RunVocabulary
 
@@ -41,11 +42,11 @@ def describe_patients(population: Population, diagnoses: Mapping[str, str]) -> l
     return characteristics(columns, population.labels, tallies.subject_ids)
 
 
-def site_profile(population: Population, metrics: Mapping[str, Any], diagnoses: Mapping[str, str]) -> dict[str, Any]:
+def site_profile(population: Population, metrics: dict[str, Any], diagnoses: Mapping[str, str]) -> dict[str, Any]:
     """What may travel with a model: no count under five."""
     totals = {entry["name"]: entry["all"] for entry in describe_patients(population, diagnoses)}
     totals["Cases"] = {"rows": int((~np.isnan(population.labels)).sum()), "count": int((population.labels == 1).sum())}
-    test = (metrics["selection"] or metrics["models"][metrics["selected"]])["test"]
+    test = unflattered_measures(metrics)
     return {
         "source": population.store.manifest["source"],
         "rows": population.rows.num_rows,

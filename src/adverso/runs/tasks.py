@@ -13,9 +13,11 @@ from adverso.errors import AdversoError
 from adverso.outputs import PathLike, read_manifest, write_json, write_manifest
 from adverso.report.audit import FAILED, checks
 from adverso.report.tasks import task_conclusion, write_task_report
+from adverso.report.wording import relied_on, unflattered_measures
 from adverso.runs.comparison import compare_tasks
-from adverso.runs.folder import COHORT_FILE, FORMAT_VERSION, REPORT_FILE, STUDY_FILE
+from adverso.runs.folder import COHORT_FILE, FORMAT_VERSION, METRICS_FILE, PREDICTIONS_FILE, REPORT_FILE, STUDY_FILE
 from adverso.runs.population import Population
+from adverso.runs.results import without_curves
 from adverso.runs.study import Study
 from adverso.runs.suspects import SUSPECTS_FILE, is_better_than_chance, ranked, suspects
 from adverso.runs.tested import Tested
@@ -63,22 +65,21 @@ class TaskResults:
 
     def add(self, task: str, tested: Tested, metrics: dict[str, Any]) -> None:
         training, selected = tested.training, metrics["selected"]
-        test = (metrics["selection"] or metrics["models"][selected])["test"]
+        test = unflattered_measures(metrics)
         folds = zip(training.predictors, training.plans, strict=True) if is_better_than_chance(test) else ()
         found = suspects(task, training.population.records, [(each.only(selected), plan.test) for each, plan in folds])
         self._tables[task] = training.population.table(), tested.predictions, found
-        leading = metrics["importance"]["permutation"]["models"][selected] if metrics["importance"] else []
         self.lines[task] = {
             "name": metrics["cohort"]["outcome"],
             "folder": self.folders[task],
             "cases": metrics["cohort"]["cases"],
             "controls": metrics["cohort"]["rows"] - metrics["cohort"]["cases"],
             "selected": selected,
-            "test": {key: value for key, value in test.items() if key != "curves"},
+            "test": without_curves(test),
             "auroc": {name: model["test"]["auroc"] for name, model in metrics["models"].items()},
             "better_than_chance": is_better_than_chance(test),
             "suspected": len(found),
-            "relies_on": [line["name"] for line in leading if line["importance"]["low"] > 0][:_CONCEPTS_NAMED],
+            "relies_on": relied_on(metrics)[:_CONCEPTS_NAMED],
             "failed_checks": [check.title for check in checks(metrics) if check.verdict == FAILED],
             "give_aways": [each["name"] for each in metrics["audit"]["give_aways"]][:_CONCEPTS_NAMED],
             "as_it_came": metrics["validation"]["arms"][0]["test"]["auroc"] if "validation" in metrics else None,
@@ -113,12 +114,12 @@ class TaskResults:
         write_tables(
             {
                 folder / COHORT_FILE: pa.concat_tables(rows),
-                folder / "predictions.parquet": pa.concat_tables(predictions),
+                folder / PREDICTIONS_FILE: pa.concat_tables(predictions),
                 folder / SUSPECTS_FILE: suspected,
             }
         )
         study.save(folder / STUDY_FILE, **more_keys)
-        write_json(folder / "metrics.json", metrics)
+        write_json(folder / METRICS_FILE, metrics)
         write_task_report(metrics, folder / REPORT_FILE)
         write_manifest(folder, "run", FORMAT_VERSION, tasks={task: self.folders[task] for task in self.lines})
         return metrics

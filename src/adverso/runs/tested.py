@@ -10,7 +10,7 @@ from adverso.outputs import write_json
 from adverso.progress import log
 from adverso.report.conclusion import conclusion
 from adverso.report.page import write_report
-from adverso.runs.folder import COHORT_FILE, REPORT_FILE, SavedRun
+from adverso.runs.folder import COHORT_FILE, METRICS_FILE, PREDICTIONS_FILE, REPORT_FILE, SavedRun
 from adverso.runs.results import held_out_predictions, results
 from adverso.runs.sites import common_diagnoses, site_profile
 from adverso.runs.study import Study
@@ -58,10 +58,10 @@ class Tested:
         write_tables(
             {
                 folder / COHORT_FILE: self.training.population.table(),
-                folder / "predictions.parquet": self.predictions,
+                folder / PREDICTIONS_FILE: self.predictions,
                 folder / "attrition.csv": pa.Table.from_pylist(metrics["cohort"]["attrition"]),
             }
         )
-        write_json(folder / "metrics.json", metrics)
+        write_json(folder / METRICS_FILE, metrics)
         write_report(metrics, folder / REPORT_FILE)
         return metrics
