@@ -1,6 +1,6 @@
 """Kind `forecast` with default settings on the Mayo Clinic's visits in primary biliary cholangitis.
 
-python benchmarks/forecast.py FOLDER [TASK ...] [--models NAME ...]
+python benchmarks/accuracy/forecast.py FOLDER [TASK ...] [--models NAME ...]
 """
 
 import argparse
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import adverso
 
-MAPPING = Path(__file__).parent.parent / "examples/mayo-pbcseq/mapping.yaml"
+MAPPING = Path(__file__).parents[2] / "examples/mayo-pbcseq/mapping.yaml"
 
 REPORTED = {
     "prothrombin": {"score": {"codes": ["LOINC/5902-2"]}, "above": 11},

@@ -1,6 +1,6 @@
 """Run the published arthritis study at the simulated clinic, carry it to the second hospital, and print the AUROCs.
 
-python benchmarks/clinic.py [--patients FIRST SECOND] [--seed N] [--visits every] [--keep DIR]
+python benchmarks/accuracy/clinic.py [--patients FIRST SECOND] [--seed N] [--visits every] [--keep DIR]
 """
 
 import argparse

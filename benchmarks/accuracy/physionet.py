@@ -1,6 +1,6 @@
 """Kind `labelled` with default settings on PhysioNet 2012: death in hospital, trained on set A and tested on set B.
 
-python benchmarks/physionet.py FOLDER [--only-a] [--recurrent]
+python benchmarks/accuracy/physionet.py FOLDER [--only-a] [--recurrent]
 """
 
 import argparse
@@ -11,7 +11,7 @@ from pathlib import Path
 
 import adverso
 
-MAPPING = Path(__file__).parent.parent / "examples/physionet-2012/mapping.yaml"
+MAPPING = Path(__file__).parents[2] / "examples/physionet-2012/mapping.yaml"
 
 
 def write_labels(source, path, only_a):

@@ -1,4 +1,4 @@
-"""Accuracy and time of the document networks: python benchmarks/networks.py DATA.jsonl.gz MODEL [MEMBERS]
+"""Accuracy and time of the document networks: python benchmarks/accuracy/networks.py DATA.jsonl.gz MODEL [MEMBERS]
 
 The file has `split` (train or test), `label` and `text`. Each member learns from four fifths of the training part and
 stops on the other fifth. Their scores are averaged, and the test part is used for nothing else.

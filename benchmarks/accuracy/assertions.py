@@ -1,6 +1,6 @@
 """Negation, history and hypotheticals on the NegEx/ConText kit, and the speed of segmenting and asserting.
 
-    python benchmarks/assertions.py DATA [--errors] [--speed]
+    python benchmarks/accuracy/assertions.py DATA [--errors] [--speed]
 
 DATA holds negex-context/annotations.tsv and pmc-case-reports/patient-narratives.jsonl.gz.
 """

@@ -1,6 +1,6 @@
 """Run the default study on synthetic hospitals whose truth is known, and print how close each model comes.
 
-python benchmarks/known_risks.py [--patients N] [--seed N] [--only NAME ...]
+python benchmarks/accuracy/known_risks.py [--patients N] [--seed N] [--only NAME ...]
 """
 
 import argparse

@@ -1,8 +1,8 @@
 """Mention F1 (exact span and kind) on BC5CDR and cEHRNER, and the matcher's speed.
 
-    python benchmarks/mentions.py DATA [--part train|dev|test] [--errors]
-    python benchmarks/mentions.py DATA --speed
-    python benchmarks/mentions.py DATA --stop-list
+    python benchmarks/accuracy/mentions.py DATA [--part train|dev|test] [--errors]
+    python benchmarks/accuracy/mentions.py DATA --speed
+    python benchmarks/accuracy/mentions.py DATA --stop-list
 
 DATA holds bc5cdr, terms-mesh, zh-cehrner, terms-icd10-zh and pmc-case-reports. `--stop-list` writes the product's MeSH
 stop list again, from BC5CDR's training and development sets alone.
@@ -93,8 +93,8 @@ def write_stop_list(data, folder, parts=("train", "dev")):
     """Terms that are wrong two times in three, and in three abstracts or more. Our own terms always stay."""
     path = DATA / "mesh_stop_list.txt"
     header = (
-        "# MeSH terms that are seldom a drug or a condition where they occur. benchmarks/mentions.py draws them from\n"
-        "# the training and development sets of the BC5CDR corpus (Li et al., Database 2016).\n"
+        "# MeSH terms that are seldom a drug or a condition where they occur. benchmarks/accuracy/mentions.py\n"
+        "# draws them from the training and development sets of the BC5CDR corpus (Li et al., Database 2016).\n"
     )
     documents = [document for part in parts for document in bc5cdr(data, part)]
     own, stops = set(fold_terms([term.term for term in own_terms()])), set()

@@ -1,6 +1,6 @@
 """Drug and reaction pairs, and the screen's recall, on PHEE; and how many ordinary note sections the screen lists.
 
-    python benchmarks/pairs.py DATA [--part train|dev|test] [--errors]
+    python benchmarks/accuracy/pairs.py DATA [--part train|dev|test] [--errors]
 
 DATA holds the folders `phee` and `mts-dialog-sections`.
 """

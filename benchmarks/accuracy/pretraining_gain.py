@@ -1,6 +1,6 @@
 """What pretraining and the domain embedding add, by the number of labelled patients, on one synthetic hospital.
 
-    python benchmarks/pretraining_gain.py [--labelled 500 5000] [--seeds 1 2 3] [--processes N]
+    python benchmarks/accuracy/pretraining_gain.py [--labelled 500 5000] [--seeds 1 2 3] [--processes N]
 
 Every fit is tested on the same patients. A seed decides who is labelled, and all that is random in training.
 """

@@ -1,6 +1,6 @@
 """Compare encoders by five-fold cross-validation on a sample of training texts alone.
 
-python benchmarks/encoders.py DATA ohsumed sentence-transformers/all-MiniLM-L6-v2 intfloat/e5-small-v2
+python benchmarks/accuracy/encoders.py DATA ohsumed sentence-transformers/all-MiniLM-L6-v2 intfloat/e5-small-v2
 """
 
 import argparse

@@ -1,7 +1,7 @@
 """Run a notes study on a public set with its published split, and print how each model does on the test part.
 
-    python benchmarks/documents.py DATA SCRATCH ohsumed --models linear graph hierarchical
-    python benchmarks/documents.py DATA SCRATCH tac2017 --models key_sentences --study "keywords: hypersensitivity"
+python benchmarks/accuracy/documents.py DATA SCRATCH ohsumed --models linear graph hierarchical
+python benchmarks/accuracy/documents.py DATA SCRATCH tac2017 --models key_sentences --study "keywords: hypersensitivity"
 
 DATA holds the folders textgcn-ohsumed, textgcn-r8, zh-cmedtc and tac2017-drug-labels.
 """

@@ -1,7 +1,7 @@
 """Find one deciding sentence in stays of 2,000 words of real prose, and time `key_sentences` beside `hierarchical`.
 
-python benchmarks/case_finding.py DATA accuracy [--wordings development] [--encoder NAME] [--study]
-python benchmarks/case_finding.py DATA speed [--encoder NAME]
+python benchmarks/accuracy/case_finding.py DATA accuracy [--wordings development] [--encoder NAME] [--study]
+python benchmarks/accuracy/case_finding.py DATA speed [--encoder NAME]
 
 DATA holds pmc-case-reports. Its narratives are reused between stays, so many words go with a class by chance.
 """
