@@ -3,7 +3,8 @@
 import numpy as np
 
 from adverso.models.contract import Examples
-from adverso.sequences import CLS, FEMALE, SEP, SPECIAL_TOKENS, Sequences, offsets_of
+from adverso.ragged import offsets_of
+from adverso.sequences import CLS, FEMALE, SEP, SPECIAL_TOKENS, Sequences
 
 FIRST = len(SPECIAL_TOKENS)
 DOMAIN_SIZES = (FIRST, 12, 10, 0, 0, 0)

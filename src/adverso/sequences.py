@@ -5,22 +5,13 @@ from typing import Self
 
 import numpy as np
 
+from adverso.ragged import offsets_of, spans
+
 SPECIAL_TOKENS = ("[PAD]", "[MASK]", "[UNK]", "[CLS]", "[SEP]", "[FEMALE]", "[MALE]")
 PAD, MASK, UNKNOWN, CLS, SEP, FEMALE, MALE = range(len(SPECIAL_TOKENS))
 DOMAINS = ("special", "condition", "drug", "measurement", "procedure", "other")
 UNKNOWN_AGE = 179  # the last row of the published table of ages
 HEADER = 2  # every sequence opens with [CLS] and the sex
-
-
-def offsets_of(lengths: np.ndarray) -> np.ndarray:
-    """Where each of some runs starts when they are laid end to end, and then where the last one ends."""
-    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
-
-
-def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """The ranges `start, start + 1, ...` of the given lengths, joined."""
-    offsets = offsets_of(lengths)
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ from scipy import sparse
 
 from adverso.features.tallies import ORDERED, Block, Measure, Tallies
 from adverso.features.timelines import Timelines
-from adverso.sequences import UNKNOWN_AGE, offsets_of
+from adverso.ragged import offsets_of
+from adverso.sequences import UNKNOWN_AGE
 
 AGE, SEX = "age", "female"  # the keys of `Tallies.people`, which can be swapped like codes
 

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adverso.sequences import DOMAINS, UNKNOWN_AGE, offsets_of, spans
+from adverso.ragged import offsets_of, spans
+from adverso.sequences import DOMAINS, UNKNOWN_AGE
 from adverso.store.history import open_history
 from adverso.store.store import Shard, Store
 

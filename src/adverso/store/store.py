@@ -247,15 +247,17 @@ class Store:
 
         On a cluster, `work` is pickled with all that it refers to. So it must only return, and not refer to the store.
         """
+        return list(self.stream(step, work))
+
+    def stream(self, step: str, work: Callable[[Shard], Result]) -> Iterator[Result]:
+        """As `map`, holding only the results that are under way."""
         progress, run = Progress(step, self.manifest["shards"]), partial(_run_on, self.path, work)
         cluster = current_cluster() if self.is_whole else None
         shards = self.shards()
         done = cluster.map(run, map(_absolute, shards), manifest_file(self.path)) if cluster else map(run, shards)
-        results = []
         for result in done:
-            results.append(result)
             progress.advance()
-        return results
+            yield result
 
     def _respelled(self, codes: pa.Array) -> pa.Array:
         if not self.spellings:

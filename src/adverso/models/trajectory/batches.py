@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 
 from adverso.models.parallel import Share
-from adverso.sequences import HEADER, Sequences, spans
+from adverso.ragged import spans
+from adverso.sequences import HEADER, Sequences
 
 DAY_RANKS = 1024
 TIME_BUCKETS = 48

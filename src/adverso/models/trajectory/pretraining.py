@@ -22,7 +22,8 @@ from adverso.models.trajectory.batches import (
 from adverso.models.trajectory.network import MAX_TOKENS, Network, Norm, Shape
 from adverso.models.trajectory.output_layer import output_loss
 from adverso.models.trajectory.settings import TrajectorySettings
-from adverso.sequences import MASK, SPECIAL_TOKENS, Sequences, spans
+from adverso.ragged import spans
+from adverso.sequences import MASK, SPECIAL_TOKENS, Sequences
 
 _CHOSEN, _MASKED, _SWAPPED = 0.3, 0.8, 0.1  # as published: the share of tokens, and then the shares of those
 _DEFAULT_TOKENS = 3_000_000
