@@ -9,8 +9,7 @@ import typer
 import yaml
 
 from adverso.cli.main import app
-from adverso.runs.notes.study import notes_study
-from adverso.runs.variations import load_study
+from adverso.runs.study_file import load_study_file
 
 ROOT = Path(__file__).parent.parent
 pytestmark = pytest.mark.parametrize(
@@ -29,7 +28,7 @@ def test_python_examples_run_and_studies_load(page, tmp_path, monkeypatch):
         exec(compile(block, str(page), "exec"), names)
     for keys in map(yaml.safe_load, blocks(page, "yaml")):
         if "kind" in keys:
-            assert (notes_study(keys) or load_study(keys)).kind == keys["kind"]
+            assert load_study_file(keys)
 
 
 def test_commands_parse_and_links_lead_somewhere(page):

@@ -13,7 +13,7 @@ import adverso
 from adverso.errors import AdversoError
 from adverso.evaluation.summary import compare
 from adverso.runs.encoder import Encoder
-from adverso.runs.notes.study import notes_study
+from adverso.runs.study_file import load_study_file
 from adverso.runs.templates import TEMPLATES
 from adverso.runs.variations import load_variations
 
@@ -128,7 +128,8 @@ def test_a_learning_curve_has_the_sizes_asked_for(store, tmp_path):
 @pytest.mark.parametrize("name", TEMPLATES)
 def test_every_template_loads(name):
     keys = yaml.safe_load(adverso.new(name))
-    assert (notes_study(keys) or load_variations(keys)[0].study).kind == keys["kind"]
+    loaded = load_study_file(keys)
+    assert (loaded[0].study if isinstance(loaded, list) else loaded).kind == keys["kind"]
 
 
 def test_both_arms_of_the_domain_ablation_predict_over_the_whole_vocabulary():

@@ -7,7 +7,8 @@ import yaml
 import adverso
 from adverso.runs.kinds.forecast import ForecastStudy
 from adverso.runs.kinds.predict import PredictStudy
-from adverso.runs.notes.study import NotesStudy, notes_study
+from adverso.runs.notes.study import NotesStudy
+from adverso.runs.study_file import load_study_file
 from adverso.runs.templates import TEMPLATES
 from adverso.runs.variations import load_study
 
@@ -57,12 +58,14 @@ def test_the_forecast_template_shows_every_key_and_each_can_be_switched_on():
 def test_the_notes_template_shows_every_key_and_each_can_be_switched_on():
     keys = yaml.safe_load(re.sub(r"^# (?=[a-z_]+:)", "", adverso.new("notes"), flags=re.MULTILINE))
     assert set(keys) == set(NotesStudy.model_fields)
-    assert notes_study(keys).prevalence == 0.001
+    assert load_study_file(keys).prevalence == 0.001
 
 
 def test_only_the_hypersensitivity_template_names_an_encoder():
-    studies = {name: notes_study(yaml.safe_load(adverso.new(name))) for name in TEMPLATES}
-    assert [name for name, study in studies.items() if study and study.encoder] == ["hypersensitivity"]
+    studies = {name: load_study_file(yaml.safe_load(adverso.new(name))) for name in TEMPLATES}
+    assert [name for name, study in studies.items() if isinstance(study, NotesStudy) and study.encoder] == [
+        "hypersensitivity"
+    ]
     assert (len(set(studies["obesity"].tasks)), len(studies["obesity"].fitted_models)) == (16, 8)
 
 

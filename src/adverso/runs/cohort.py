@@ -1,5 +1,6 @@
 """The command `cohort`: a study's rows and attrition, with no model of the outcome."""
 
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -9,22 +10,27 @@ from adverso.outputs import PathLike
 from adverso.report.kinds import LEAKS
 from adverso.runs.file_names import TABLE_ENDINGS, beside, file_path
 from adverso.runs.notes.corpus import write_cohort
-from adverso.runs.notes.study import notes_study
+from adverso.runs.notes.study import NotesStudy
 from adverso.runs.population import Population
 from adverso.runs.question import Question
-from adverso.runs.variations import StudyLike, load_study
+from adverso.runs.study import Study
+from adverso.runs.study_file import load_study_file
+from adverso.runs.variations import StudyLike
 from adverso.sources.ingest import open_data
 from adverso.table_files import write_tables
 
 
 def cohort(study: StudyLike, data: PathLike, out: PathLike, *, cluster: str | None = None) -> dict[str, Any]:
     """Write the rows to `out` and the attrition beside it, and return a summary that holds the attrition too."""
-    notes, path = notes_study(study), file_path(out, TABLE_ENDINGS, data)
-    if notes:
-        with on_cluster(cluster):
-            return write_cohort(notes, data, path)
-    settings = load_study(study)
-    with on_cluster(cluster), open_data(data) as store:
+    loaded, path = load_study_file(study), file_path(out, TABLE_ENDINGS, data)
+    with on_cluster(cluster):
+        if isinstance(loaded, NotesStudy):
+            return write_cohort(loaded, data, path)
+        return _write_rows(loaded[0].study, data, path)
+
+
+def _write_rows(settings: Study, data: PathLike, path: Path) -> dict[str, Any]:
+    with open_data(data) as store:
         tasks, rows, summaries = settings.tasks(), [], []
         for each in tasks.values() if tasks else [settings]:
             population = Population(store, each, Question.of(each, store))

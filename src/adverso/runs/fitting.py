@@ -1,7 +1,7 @@
 """Fit a study's models on one plan, and calibrate and compare them on its validation rows. Test rows are never read."""
 
-from dataclasses import dataclass, field, replace
-from functools import cache, partial
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,10 +33,9 @@ class Fitting:
     encoder: "Encoder | None" = None
     start: Predictor | None = None
     search: Search | None = None
-    features: dict[str, Any] = field(default_factory=dict, init=False)  # by form, as `fit` comes to need them
 
     def fit(self) -> Predictor:
-        predictor, risks, records = Predictor(self.features, forms=self._forms), {}, self.population.records
+        predictor, risks, records = self._fitted, {}, self.population.records
 
         @cache
         def inputs(form: str) -> Any:
@@ -44,7 +43,7 @@ class Fitting:
             return predictor.features[form].transform(records.read_as(form).take(self.plan.developed))
 
         for name in self.start.members if self.start else self.population.study.fitted_models:
-            form = self._reads(name)
+            form = self._fitted.reads(name)
             attempt, searched = self._searched(name, inputs(form))
             predictor.members[name], scores = self._members(name, inputs(form), attempt)
             details = self._details(name) | searched
@@ -78,12 +77,10 @@ class Fitting:
             candidates[BLEND] = self._judge(mean_odds(new_risks[name] for name in blended), {"members": blended})[0]
         return replace(start, candidates=candidates)
 
-    @property
-    def _forms(self) -> dict[str, str]:
-        return (self.start or self.population.study).forms
-
-    def _reads(self, name: str) -> str:
-        return self._forms.get(name, MODELS[name].reads)
+    @cached_property
+    def _fitted(self) -> Predictor:
+        """It gains features and models as `fit` comes to them."""
+        return Predictor(forms=(self.start or self.population.study).forms)
 
     def _features(self, form: str) -> Any:
         if self.start:
@@ -97,7 +94,7 @@ class Fitting:
         return new.fit(self.population.records.read_as(form).take(learned))
 
     def _details(self, name: str) -> dict[str, Any]:
-        form, points = self._reads(name), self.population.study.points
+        form, points = self._fitted.reads(name), self.population.study.points
         if self.start:
             return self.start.candidates[name].details
         if form == "tokens" and self.encoder:
@@ -105,8 +102,8 @@ class Fitting:
         if form == "points" and points:
             return {"name": points.name}
         if form == "windows":
-            return {"features": len(self.features[form].columns)}
-        return {"features": len(self.features[form].features)} if form == "counts" else {}
+            return {"features": len(self._fitted.features[form].columns)}
+        return {"features": len(self._fitted.features[form].features)} if form == "counts" else {}
 
     def _searched(self, name: str, inputs: Any) -> tuple[Attempt | None, dict[str, Any]]:
         """Attempts are judged by the loss that then selects among the models."""
@@ -138,7 +135,7 @@ class Fitting:
             "points": study.points,
         }
         facts = [population.key, self.plan.learned, self.plan.splits[number], number, study.seed, bool(self.start)]
-        return population.shared.folder(name, [*facts, settings_by_form[self._reads(name)]])
+        return population.shared.folder(name, [*facts, settings_by_form[self._fitted.reads(name)]])
 
     def _member(self, name: str, number: int, inputs: Any, attempt: Attempt | None) -> Model:
         """Fitted once for all variations that agree on what decides it, and found again after a kill."""
@@ -157,7 +154,7 @@ class Fitting:
         elif chosen:
             new = partial(new, settings=chosen)
         if entry.takes_layout:
-            new = partial(new, layout=self.features["windows"].layout)
+            new = partial(new, layout=self._fitted.features["windows"].layout)
         train, validation = (self._examples(inputs, rows) for rows in self.plan.splits[number])
         model = new(seed=study.seed + number, **({"members": len(self.plan.splits)} if entry.shares_work else {}))
         if entry.reads == "counts" and study.features.keep < 1:

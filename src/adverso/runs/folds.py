@@ -1,7 +1,8 @@
 """Which rows fit, validate and test a model. A patient's rows always stay together."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,12 +14,21 @@ FOLDS = 5
 INNER_FOLDS = 3
 MIN_CASES = 20
 MIN_CASES_A_PART = 5
+EXTERNAL = "external", "Nothing is fitted here, so everyone who is new to the models is tested."
 
+_NO_ROWS = np.zeros(0, np.int64)
 _VALIDATING_SHARE = 0.2  # of a limited number of training patients
 
 
 class TooFewError(AdversoError):
     """Too few patients to learn from or to test on."""
+
+    def __init__(self, where: str, reason: str) -> None:
+        super().__init__(where, reason)
+        self.where, self.reason = where, reason
+
+    def __str__(self) -> str:
+        return f"{self.where}: {self.reason}"
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,15 @@ class Plan:
     splits: list[tuple[np.ndarray, np.ndarray]]
     test: np.ndarray
 
+    @classmethod
+    def external(cls, seen: np.ndarray) -> Self:
+        """For a finished model, which has `seen` some of the rows."""
+        return cls(_NO_ROWS, [], np.flatnonzero(~seen))
+
+    def for_recalibration(self, seen: np.ndarray) -> "Plan":
+        """Nothing is trained, so all who are new and not tested can calibrate."""
+        return Plan(_NO_ROWS, [(_NO_ROWS, self.developed[~seen[self.developed]])], self.test)
+
     @property
     def validated(self) -> np.ndarray:
         return np.concatenate([self.test[:0], *(validation for _, validation in self.splits)])
@@ -37,6 +56,21 @@ class Plan:
     def developed(self) -> np.ndarray:
         """Every row that shapes the fit."""
         return np.union1d(self.learned, self.validated)
+
+
+def evaluation_facts(
+    method: tuple[str, str], plans: Sequence[Plan], describe: Callable[[np.ndarray], dict[str, int]] = lambda rows: {}
+) -> dict[str, Any]:
+    """The `evaluation` of `metrics.json`. `describe` adds to what it says of a part's rows."""
+    parts = {"test": np.concatenate([plan.test for plan in plans])}
+    if len(plans) == 1:
+        parts = {"train": plans[0].learned, "validation": np.setdiff1d(plans[0].validated, plans[0].learned), **parts}
+    return {
+        "method": method[0],
+        "folds": len(plans) - 1 or None,
+        "reason": method[1],
+        "parts": {part: {"rows": len(rows), **describe(rows)} for part, rows in parts.items() if len(rows)},
+    }
 
 
 def choose_method(asked: str | None, cases: int, counted: str = "cases") -> tuple[str, str]:
@@ -140,8 +174,9 @@ class Planner:
         for having, count in counts.items():
             if count < fewest:
                 raise TooFewError(
-                    f"{self.where}: too few {'cases' if having == 'with' else 'non-cases'} to learn from. In {part}, "
-                    f"{count} patients were followed up {having} the outcome, and {fewest} are needed. {remedy}"
+                    self.where,
+                    f"too few {'cases' if having == 'with' else 'non-cases'} to learn from. In {part}, "
+                    f"{count} patients were followed up {having} the outcome, and {fewest} are needed. {remedy}",
                 )
 
 

@@ -73,9 +73,7 @@ class Population:
         if self.cohort.has_own_split and not self.study.evaluation:
             return "holdout", "The labels give each row's part."
         cases = self.rows["subject_id"].to_numpy()[self.labels == 1]
-        if self.study.kind == "forecast":  # one patient's visits are much alike, and say little more than one of them
-            return choose_method(self.study.evaluation, len(np.unique(cases)), "patients ever out of range")
-        return choose_method(self.study.evaluation, len(cases))
+        return choose_method(self.study.evaluation, *self.study.count_cases(cases))
 
     @cached_property
     def parts(self) -> np.ndarray:

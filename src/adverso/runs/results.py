@@ -11,7 +11,7 @@ from adverso import __version__
 from adverso.evaluation.summary import compare, evaluate
 from adverso.models.catalog import MODELS
 from adverso.runs.audit import audit
-from adverso.runs.folds import Plan
+from adverso.runs.folds import Plan, evaluation_facts
 from adverso.runs.importance import importance
 from adverso.runs.population import Population
 from adverso.runs.predictions import LABELLED_COLUMNS, prediction_table
@@ -57,7 +57,7 @@ def without_curves(measured: dict[str, Any]) -> dict[str, Any]:
 
 def results(training: Training, predictions: pa.Table) -> dict[str, Any]:
     population, plans, predictors = training.population, training.plans, training.predictors
-    study, shipped, (method, reason) = population.study, predictors[-1], training.method
+    study, shipped = population.study, predictors[-1]
     test = predictions.filter(pc.field("split") == "test")
     tested = {name: test.filter(pc.field("model") == name) for name in sorted(shipped.candidates, key=is_comparator)}
     labels, _, _, _, patients = _arrays(tested[shipped.selected])
@@ -67,12 +67,9 @@ def results(training: Training, predictions: pa.Table) -> dict[str, Any]:
         "created": date.today().isoformat(),
         "data": population.store.summary(),
         "cohort": _cohort(training),
-        "evaluation": {
-            "method": method,
-            "folds": len(plans) - 1 or None,
-            "reason": reason,
-            "parts": _parts(population, plans),
-        },
+        "evaluation": evaluation_facts(
+            training.method, plans, lambda rows: {"cases": int((population.labels[rows] == 1).sum())}
+        ),
         "selected": shipped.selected,
         "threshold": {"rule": study.threshold.rule, "value": shipped.candidates[shipped.selected].threshold},
         "models": {
@@ -130,16 +127,3 @@ def _selection(test: pa.Table, folds: list[Predictor], seed: int) -> dict[str, A
 def chosen_by_folds(test: pa.Table, folds: list[Predictor]) -> pa.Table:
     chosen = pa.array([predictor.selected for predictor in folds]).take(pc.subtract(test["fold"], 1))
     return test.filter(pc.equal(test["model"], chosen))
-
-
-def _parts(population: Population, plans: list[Plan]) -> dict[str, dict[str, int]]:
-    first = plans[0]
-    parts = (
-        {"train": first.learned, "validation": np.setdiff1d(first.validated, first.learned)} if len(plans) == 1 else {}
-    )
-    parts["test"] = np.concatenate([plan.test for plan in plans])
-    return {
-        part: {"rows": len(rows), "cases": int((population.labels[rows] == 1).sum())}
-        for part, rows in parts.items()
-        if len(rows)
-    }

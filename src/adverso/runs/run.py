@@ -10,15 +10,16 @@ from adverso.outputs import Draft, PathLike, read_manifest, whole_folder
 from adverso.progress import log
 from adverso.runs.experiment import compare_variations, variation_folder
 from adverso.runs.folder import REPORT_FILE, STUDY_FILE
-from adverso.runs.notes.study import notes_study
+from adverso.runs.notes.study import NotesStudy
 from adverso.runs.population import Population
 from adverso.runs.question import Question
 from adverso.runs.run_tasks import run_tasks
 from adverso.runs.shared import Shared
 from adverso.runs.study import Study
+from adverso.runs.study_file import load_study_file
 from adverso.runs.tested import Tested
 from adverso.runs.training import Training, given_encoder
-from adverso.runs.variations import StudyLike, Variation, load_variations
+from adverso.runs.variations import StudyLike, Variation
 from adverso.sources.ingest import open_data
 from adverso.store.store import Store
 
@@ -30,25 +31,31 @@ def run(
 
     Of a study with `variations`, `out` holds the first, and its report compares them all.
     """
-    if notes := notes_study(study):
-        from adverso.runs.notes.run import run_notes
+    loaded = load_study_file(study)
+    with on_cluster(cluster):
+        if isinstance(loaded, NotesStudy):
+            from adverso.runs.notes.run import run_notes
 
-        with on_cluster(cluster):
-            return run_notes(notes, study, data, Path(out), force)
-    variations = load_variations(study)
+            return run_notes(loaded, study, data, Path(out), force)
+        return _run_records(loaded, study, data, Path(out), force)
+
+
+def _run_records(
+    variations: list[Variation], given: StudyLike, data: PathLike, out: Path, force: bool
+) -> dict[str, Any]:
     studies = [variation.study for variation in variations]
     inputs = [
         path
-        for path in (data, study, *(path for each in studies for path in each.paths()))
+        for path in (data, given, *(path for each in studies for path in each.paths()))
         if isinstance(path, str | Path)
     ]
-    with on_cluster(cluster), open_data(data) as store:
+    with open_data(data) as store:
         for variation in variations:
             _require_concepts(variation.study, store, variation.where)
         job = {"studies": [[each.filled_in(), _encoder_facts(each)] for each in studies], "store": store.id}
         with whole_folder(out, job=job, force=force, inputs=inputs) as draft:
-            metrics = (run_tasks if studies[0].tasks() else _run_one)(variations, store, draft, Path(out))
-    return {"out": str(out), "report": str(Path(out) / REPORT_FILE), **metrics}
+            metrics = (run_tasks if studies[0].tasks() else _run_one)(variations, store, draft, out)
+    return {"out": str(out), "report": str(out / REPORT_FILE), **metrics}
 
 
 def _run_one(variations: list[Variation], store: Store, draft: Draft, out: Path) -> dict[str, Any]:

@@ -173,6 +173,10 @@ class Study(BaseStudy, ABC):
     def fewest_cases(self) -> int:
         return MIN_CASES
 
+    def count_cases(self, patients: np.ndarray) -> tuple[int, str]:
+        """From the patient of each case: the number that decides whether a holdout will do, and what it counts."""
+        return len(patients), "cases"
+
     def follow_up(self, records: Records, apart: np.ndarray) -> FollowUp:
         """By default every label is known, and the rows bring their `weight`."""
         return FollowUp.complete(records.rows["weight"].to_numpy())

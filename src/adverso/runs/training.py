@@ -13,7 +13,7 @@ from adverso.models.catalog import MODELS
 from adverso.outputs import has_manifest
 from adverso.progress import log
 from adverso.runs.fitting import Fitting
-from adverso.runs.folds import Plan, Planner, TooFewError
+from adverso.runs.folds import EXTERNAL, Plan, Planner, TooFewError
 from adverso.runs.population import Population
 from adverso.runs.predictor import Predictor
 from adverso.runs.search import Search
@@ -60,9 +60,7 @@ class Training:
     @property
     def method(self) -> tuple[str, str]:
         """How the models are evaluated, and why."""
-        if self._adapt == "none":
-            return "external", "Nothing is fitted here, so everyone who is new to the models is tested."
-        return self.population.method
+        return EXTERNAL if self._adapt == "none" else self.population.method
 
     @property
     def selects(self) -> bool:
@@ -96,14 +94,15 @@ class Training:
         return self._adapt == "local" and "trajectory" in study.models and not study.encoder
 
     def _plans(self, where: str) -> list[Plan]:
-        population, study, nobody = self.population, self.population.study, np.zeros(0, np.int64)
+        population, study = self.population, self.population.study
         if self.untested.all():
             raise TooFewError(
-                f"{where}: the model has learned from every patient in this cohort, so nobody is left to test it on. "
-                "Give other patients."
+                where,
+                "the model has learned from every patient in this cohort, so nobody is left to test it on. "
+                "Give other patients.",
             )
         if self._adapt == "none":
-            return [Plan(nobody, [], np.flatnonzero(~self.untested))]
+            return [Plan.external(self.untested)]
         labels = np.where(population.weights > 0, population.labels, -1)
         ids = population.rows["subject_id"].to_numpy()
         planner = Planner(ids, labels, self.untested, study.seed, where, study.training_patients, study.fewest_cases)
@@ -111,10 +110,7 @@ class Training:
             plans = [planner.holdout(population.parts, by_date=bool(study.test_from))]
         else:
             plans = planner.cross_validation(population.shared.once("folds", study.seed, planner.outer_folds))
-        if self._adapt == "recalibrate":  # nothing is trained, so all who are new and not tested can calibrate
-            unseen = (plan.developed[~self.untested[plan.developed]] for plan in plans)
-            return [Plan(nobody, [(nobody, rows)], plan.test) for plan, rows in zip(plans, unseen, strict=True)]
-        return plans
+        return [plan.for_recalibration(self.untested) for plan in plans] if self._adapt == "recalibrate" else plans
 
     def _planned_search(self, where: str) -> Search | None:
         study = self.population.study

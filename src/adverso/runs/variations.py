@@ -43,7 +43,10 @@ def read_study(study: StudyLike) -> tuple[dict[str, Any], str, Path]:
 
 
 def load_variations(study: StudyLike) -> list[Variation]:
-    keys, where, folder = read_study(study)
+    return variations_of(*read_study(study))
+
+
+def variations_of(keys: dict[str, Any], where: str, folder: Path) -> list[Variation]:
     changes = _changes(keys.pop("variations", None), where)
     names = [str(change.pop("name", "")) or _name(change) for change in changes]
     if len(set(names)) < len(names):

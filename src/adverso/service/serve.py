@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import uvicorn
+from fastapi import FastAPI
 
 from adverso.errors import AdversoError
 from adverso.outputs import PathLike
@@ -64,7 +65,7 @@ def serve(
         if not has_callers(opened, settings):
             require_account(opened)
         with open_data(data) if data else nullcontext() as store:
-            if store:
+            if not filled:  # filling a queue checks this
                 require_same_hospital(opened, store)
             bench = Workbench(opened, store, folders, site, settings)
             app = create_app(bench)
@@ -72,26 +73,31 @@ def serve(
                 one for run in filled for one in fill_queues(opened, run, store, reviewers=reviewers, sample=sample)
             ]
             warm_up(bench)
-            server_config = uvicorn.Config(
-                app,
-                log_config=None,
-                log_level="warning",
-                access_log=False,
-                server_header=False,
-                ws="none",
-                forwarded_allow_ips=site.trusted_proxies,
-                ssl_certfile=certificate,
-                ssl_keyfile=key,
-                timeout_graceful_shutdown=10,
-            )
+            server = _server(app, site)
             result: dict[str, Any] = {"url": site.url, "database": opened.name, "queues": queues, **described(bench)}
             if queue and len(filled) < len(folders):
                 result["notices"].append("A run fills no review queue without --data.")
             with rare_collections(), suppress(KeyboardInterrupt):
                 (on_ready or _announce)(result)
-                uvicorn.Server(server_config).run([listener])
+                server.run([listener])
             bench.monitor.flush()
     return result
+
+
+def _server(app: FastAPI, site: Site) -> uvicorn.Server:
+    config = uvicorn.Config(
+        app,
+        log_config=None,
+        log_level="warning",
+        access_log=False,
+        server_header=False,
+        ws="none",
+        forwarded_allow_ips=site.trusted_proxies,
+        ssl_certfile=site.certificate,
+        ssl_keyfile=site.key,
+        timeout_graceful_shutdown=10,
+    )
+    return uvicorn.Server(config)
 
 
 def _announce(result: dict[str, Any]) -> None:

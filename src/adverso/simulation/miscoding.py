@@ -94,15 +94,7 @@ def write_miscoded(
         drawn = rng.choice(others[domain], len(patient), p=shares / shares.sum())
         usual = (patient, drawn, day[patient] + rng.integers(-700, 60, len(patient)), rng.normal(size=len(patient)))
         _write_events(folder, domain, *map(np.concatenate, zip(usual, own, strict=True)))
-    person = {"person_id": everyone + 1, "gender_concept_id": rng.choice([8507, 8532], count)}
-    source = {"cdm_source_name": ["Synthetic hospital with miscoded reactions"]}
-    for name, table in {
-        "person": pa.table(person | {"year_of_birth": rng.integers(1935, 2000, count)}),
-        "concept": pa.Table.from_pylist(concepts.rows),
-        "concept_ancestor": pa.Table.from_pylist(concepts.ancestors),
-        "cdm_source": pa.table(source),
-    }.items():
-        csv.write_csv(table, folder / f"{name}.csv")
+    _write_other_tables(folder, count, concepts, rng)
     tasks = pa.array([f"ICD10/{code}" for code in sizes]).take(task)
     return pa.table({"task": tasks, "subject_id": everyone + 1, "drug_caused": caused, "miscoded": miscoded})
 
@@ -128,6 +120,18 @@ def _everyday_concepts(concepts: _Concepts, codes: int, rng: np.random.Generator
             [concepts.id("Synthetic", f"lab_{n}", "Measurement", f"Laboratory test {n}") for n in range(codes // 6)]
         ),
     }
+
+
+def _write_other_tables(folder: Path, patients: int, concepts: _Concepts, rng: np.random.Generator) -> None:
+    person = {"person_id": np.arange(patients) + 1, "gender_concept_id": rng.choice([8507, 8532], patients)}
+    source = {"cdm_source_name": ["Synthetic hospital with miscoded reactions"]}
+    for name, table in {
+        "person": pa.table(person | {"year_of_birth": rng.integers(1935, 2000, patients)}),
+        "concept": pa.Table.from_pylist(concepts.rows),
+        "concept_ancestor": pa.Table.from_pylist(concepts.ancestors),
+        "cdm_source": pa.table(source),
+    }.items():
+        csv.write_csv(table, folder / f"{name}.csv")
 
 
 def _write_events(

@@ -58,11 +58,6 @@ def labelled_documents(
         }
 
     lost = np.delete(given.rows["position"].to_numpy(), places)
-    if len(lost):
-        warnings.append(
-            f"{len(lost):,} rows of {labels.name} are not used, since no note with text has their {key}. The first is "
-            f"at about row {lost.min() + 1:,} under the header."
-        )
     steps, stays = _STEPS | document_steps(eligibility), found["step"].is_null().to_numpy()
     everyone = _everyone(store, patients, found["step"], tasks_of(places), len(lost), steps)
     if not stays.any():
@@ -76,8 +71,17 @@ def labelled_documents(
         has_own_split,
         pc.count_distinct(rows["weight"].filter(stays)).as_py() > 1,  # equal weights undo no sampling
         everyone.attrition(),
-        (*given.warnings, *warnings),
+        (*given.warnings, *warnings, *_unused(labels, key, lost)),
     )
+
+
+def _unused(path: Path, key: str, positions: np.ndarray) -> list[str]:
+    if not len(positions):
+        return []
+    return [
+        f"{len(positions):,} rows of {path.name} are not used, since no note with text has their {key}. The first is "
+        f"at about row {positions.min() + 1:,} under the header."
+    ]
 
 
 def _documents(store: Store, key: str, ids: pa.Array, eligibility: Eligibility) -> pa.Table:

@@ -58,6 +58,10 @@ class ForecastStudy(Study, ForecastSettings):
         is_out = self.is_out(rows["last_score"].to_numpy())
         return [is_out, ~is_out]
 
+    def count_cases(self, patients: np.ndarray) -> tuple[int, str]:
+        """One patient's visits are much alike, and say little more than one of them."""
+        return len(np.unique(patients)), "patients ever out of range"
+
     def expected_to_tell(self, question: Question) -> frozenset[str]:
         return frozenset(question.sets["score"].codes)
 

@@ -35,11 +35,12 @@ class _ClassPlanner(Planner):
     def _require(self, rows: np.ndarray, fewest: int, part: str, remedy: str) -> None:
         if part == "the test part":  # measures that it can't give are reported as undefined
             if not len(rows):
-                raise TooFewError(f"{self.where}: no document is in the test part. Give some the split `test`.")
+                raise TooFewError(self.where, "no document is in the test part. Give some the split `test`.")
         elif (patients := _second_class(self.subject_ids[rows], self.labels[rows])) < min(fewest, FEWEST_A_CLASS):
             raise TooFewError(
-                f"{self.where}: too few labels to learn from. In {part}, two classes need {FEWEST_A_CLASS} patients "
-                f"each, and the second commonest has {patients}. Label more documents."
+                self.where,
+                f"too few labels to learn from. In {part}, two classes need {FEWEST_A_CLASS} patients "
+                f"each, and the second commonest has {patients}. Label more documents.",
             )
 
 
@@ -143,23 +144,21 @@ class TaskRows:
         """Of each document's patient."""
         return fingerprints(self.corpus.store.about(self.rows["stored_subject_id"]))
 
+    @cached_property
     def ids(self) -> pa.Table:
         """The user's own ids of each patient and document."""
         ids = self.rows.select(["subject_id", "id"]).rename_columns(["subject_id", self.corpus.labelled.key])
         return self.corpus.store.with_own_ids(ids)
 
+    def labelled(self, rows: np.ndarray) -> pa.Table:
+        """Some rows' ids and label, as users get them."""
+        labels = class_names(self.classes, self.labels[rows], self.corpus.has_only_yes_or_no)
+        return self.ids.take(rows).append_column("label", labels)
+
     def table(self) -> pa.Table:
         """The rows as users get them."""
-        ids = self.ids()
-        return pa.table(
-            {
-                "task": pa.repeat(self.name, len(ids)),
-                **dict(zip(ids.column_names, ids.columns, strict=True)),
-                "label": class_names(self.classes, self.labels, self.corpus.has_only_yes_or_no),
-                "weight": self.weights,
-                "split": pa.array(self.parts, pa.string()),
-            }
-        )
+        table = self.labelled(np.arange(len(self.labels))).add_column(0, "task", pa.repeat(self.name, len(self.labels)))
+        return table.append_column("weight", [self.weights]).append_column("split", pa.array(self.parts, pa.string()))
 
 
 def write_cohort(study: NotesStudy, data: PathLike, path: Path) -> dict[str, Any]:

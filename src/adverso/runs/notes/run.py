@@ -40,33 +40,19 @@ def write_run(
 ) -> dict[str, Any]:
     """Fit and test each task that has enough labels, and fill the run folder."""
     study, labelled, store = corpus.study, corpus.labelled, corpus.store
-    labels = {name: [task.classes, task.labels] for name, task in labelled.tasks.items()}
-    rows = labelled.rows.select(["id", "weight"]).to_pydict()
-    job = {"study": study.filled_in(), "store": store.id, "labels": digest([labels, rows])}
-    files = digest(stamps(*(path for path in study.paths() if path != study.labels)))
-    with whole_folder(out, job=job | {"files": files}, force=force, inputs=[*inputs, *study.paths()]) as draft:
+    with whole_folder(out, job=_job(corpus), force=force, inputs=[*inputs, *study.paths()]) as draft:
         log.info("Labelled: %s documents", f"{len(labelled.rows):,}")
-        trials, problems, shared = [], {}, Shared(draft.work)
-        for task in corpus.tasks:
-            try:
-                trials.append(trial_of(task, shared))
-            except TooFewError as problem:
-                problems[task.name] = problem
-        if not trials:
-            raise next(iter(problems.values()))
+        trials, skipped = _trials(corpus, trial_of, Shared(draft.work))
         names = [trial.task.name for trial in trials]
         classifiers, tested, predictions = zip(*(trial.run() for trial in trials), strict=True)
         methods = {trial.method[0] for trial in trials} - {"external"}
-        recorded, score_is = (
-            study.as_run(methods.pop() if len(methods) == 1 else None, out),
-            score_is or corpus.score_is,
-        )
+        recorded = study.as_run(methods.pop() if len(methods) == 1 else None, out)
+        score_is = score_is or corpus.score_is
         shaping = [trial.task.fingerprints()[trial.plans[-1].developed] for trial in trials]
         seen = np.unique(np.concatenate([*shaping, *([start.seen] if start else [])]))
         by_name = dict(zip(names, classifiers, strict=True))
         saved = SavedNotesRun(recorded, labelled.key, score_is, by_name, seen, store.id, corpus.eligibility)
         saved.save(draft.result, study.dictionary)
-        skipped = {name: str(problem).rpartition("': ")[2] for name, problem in problems.items()}
         by_task = dict(zip(names, tested, strict=True))
         metrics = results(recorded.filled_in(), store.summary(), labelled, by_task, skipped, score_is, study.seed)
         order = [(name, "ascending") for name in ("task", "model", "subject_id", labelled.key)]
@@ -80,3 +66,30 @@ def write_run(
         write_json(draft.result / METRICS_FILE, metrics)
         write_report(metrics, draft.result / REPORT_FILE)
     return {"out": str(out), "report": str(out / REPORT_FILE), **metrics}
+
+
+def _job(corpus: Corpus) -> dict[str, Any]:
+    """All that decides the result, so that only the same job resumes."""
+    study, labelled = corpus.study, corpus.labelled
+    labels = {name: [task.classes, task.labels] for name, task in labelled.tasks.items()}
+    return {
+        "study": study.filled_in(),
+        "store": corpus.store.id,
+        "labels": digest([labels, labelled.rows.select(["id", "weight"]).to_pydict()]),
+        "files": digest(stamps(*(path for path in study.paths() if path != study.labels))),
+    }
+
+
+def _trials(
+    corpus: Corpus, trial_of: Callable[[TaskRows, Shared], Trial], shared: Shared
+) -> tuple[list[Trial], dict[str, str]]:
+    """A trial for each task that has enough labels, and why each of the others has none."""
+    trials, problems = [], {}
+    for task in corpus.tasks:
+        try:
+            trials.append(trial_of(task, shared))
+        except TooFewError as problem:
+            problems[task.name] = problem
+    if not trials:
+        raise next(iter(problems.values()))
+    return trials, {name: problem.reason for name, problem in problems.items()}

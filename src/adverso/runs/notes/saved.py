@@ -13,7 +13,8 @@ from adverso.outputs import PathLike, read_manifest, reading, write_manifest
 from adverso.report.documents.names import CONCEPTS
 from adverso.runs.folder import FORMAT_VERSION, MODELS_FOLDER, SEEN_FILE, STUDY_FILE
 from adverso.runs.notes.classifier import Classifier
-from adverso.runs.notes.study import NotesStudy, notes_study
+from adverso.runs.notes.study import NotesStudy
+from adverso.runs.variations import read_study
 from adverso.store.code_sets import CodeSet
 from adverso.store.store import Store
 
@@ -59,8 +60,7 @@ class SavedNotesRun:
         """Ready to score, with only the models that the selected ones need; or `whole`, to validate."""
         manifest, folder = read_manifest(folder, "run", FORMAT_VERSION, "run"), Path(folder)
         with reading(folder, "run"):
-            facts, study = manifest["notes"], notes_study(folder / STUDY_FILE)
-            assert study
+            facts, study = manifest["notes"], NotesStudy.of(*read_study(folder / STUDY_FILE))
             if study.dictionary and (copy := folder.resolve() / _DICTIONARY / study.dictionary.name).exists():
                 study = study.model_copy(update={"dictionary": copy})
             classifiers = {

@@ -10,7 +10,6 @@ from adverso.report.documents.names import CONCEPTS
 from adverso.runs.base_study import BaseStudy, Label
 from adverso.runs.notes.readers.catalog import READERS
 from adverso.runs.notes.settings import ReadingSettings
-from adverso.runs.variations import StudyLike, read_study
 from adverso.settings import as_list
 from adverso.sources.reading import Reading
 
@@ -30,6 +29,12 @@ class NotesStudy(ReadingSettings, BaseStudy):
     prevalence: float | None = Field(default=None, gt=0, lt=1)  # the hospital's share of documents that are cases
     reading: Reading = Reading()
     learning_curve: bool = True
+
+    @classmethod
+    def of(cls, keys: dict[str, Any], where: str, folder: Path) -> Self:
+        if "variations" in keys:
+            raise AdversoError(f"{where}: a notes study has no 'variations'. List the models and `tokens` to compare.")
+        return cls.checked(keys, where, folder).found_from(folder)
 
     @model_validator(mode="after")
     def _uses_its_keys(self) -> Self:
@@ -66,13 +71,3 @@ class NotesStudy(ReadingSettings, BaseStudy):
     def filled_in(self) -> dict[str, Any]:
         keys = super().filled_in()
         return {key: keys[key] for key in ("kind", "title", "labels", "models")} | keys
-
-
-def notes_study(study: StudyLike) -> NotesStudy | None:
-    """None for a study of another kind."""
-    keys, where, folder = read_study(study)
-    if keys.get("kind") != "notes":
-        return None
-    if "variations" in keys:
-        raise AdversoError(f"{where}: a notes study has no 'variations'. List the models and `tokens` to compare.")
-    return NotesStudy.checked(keys, where, folder).found_from(folder)

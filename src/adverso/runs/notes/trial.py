@@ -2,7 +2,7 @@
 
 import time
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow as pa
 from adverso.features.documents.documents import Documents
 from adverso.progress import log
 from adverso.report.documents.names import CONCEPTS
-from adverso.runs.folds import Plan, TooFewError, sample
+from adverso.runs.folds import EXTERNAL, Plan, TooFewError, evaluation_facts, sample
 from adverso.runs.notes.classifier import Classifier
 from adverso.runs.notes.corpus import TaskRows
 from adverso.runs.notes.fitting import Fitting
@@ -29,6 +29,14 @@ _FEWEST_ON_CURVE = 20  # patients
 _SECONDS_TIMED = 0.5
 
 
+class _Answers(NamedTuple):
+    """What one plan's classifier says of its test documents, by model."""
+
+    selected: str
+    probabilities: dict[str, np.ndarray]
+    predicted: dict[str, np.ndarray]
+
+
 class Trial:
     """Making one plans the work, so that a mistake in any task shows before the first is fitted.
 
@@ -44,24 +52,20 @@ class Trial:
         recalibrate: bool = False,
     ) -> None:
         self.task, self._shared, self._start, self._seconds = task, shared, start, dict[str, float]()
-        seen, nobody = np.zeros(len(task.labels), bool) if seen is None else seen, np.zeros(0, np.int64)
+        seen = np.zeros(len(task.labels), bool) if seen is None else seen
         if start and not recalibrate:
             if seen.all():
-                raise TooFewError(
-                    f"{task.corpus.study.labels}: the model has learned from all of these patients. Give others."
-                )
-            self.method = "external", "Nothing is fitted here, so everyone who is new to the models is tested."
-            self.plans = [Plan(nobody, [], np.flatnonzero(~seen))]
+                where = str(task.corpus.study.labels)
+                raise TooFewError(where, "the model has learned from all of these patients. Give others.")
+            self.method, self.plans = EXTERNAL, [Plan.external(seen)]
         else:
             self.method, self.plans = task.method, task.plans(seen)
         if recalibrate:
-            self.plans = [
-                Plan(nobody, [(nobody, each.developed[~seen[each.developed]])], each.test) for each in self.plans
-            ]
+            self.plans = [plan.for_recalibration(seen) for plan in self.plans]
         self._testing = [plan for plan in self.plans if len(plan.test)]
         # Each part is brought to the prevalence by itself, since its share of cases may not be that of all labels.
-        tested, self._weights = np.concatenate([plan.test for plan in self._testing]), task.weights.copy()
-        for rows in (self.plans[-1].validated, tested):
+        self._tested, self._weights = np.concatenate([plan.test for plan in self._testing]), task.weights.copy()
+        for rows in (self.plans[-1].validated, self._tested):
             self._weights[rows] = task.weights_of(rows)
         self._search = self._planned_search()
 
@@ -69,32 +73,57 @@ class Trial:
         """The classifier to ship, what testing showed, and every model's predictions."""
         task, last = self.task, self.plans[-1]
         shipped = self._fit(last, "Holdout" if len(last.test) else "Refit", self._seconds)
-        keywords = None
-        if not self._start:
-            learned = task.documents[last.learned], task.labels[last.learned], shipped.setup(task.corpus.study)
-            shipped.keywords = fit_keywords(*learned)
-            keywords = keyword_facts(shipped.keywords, *learned) if "key_sentences" in shipped.members else None
-        tables, choices, probabilities, predicted = [], [], [], []
-        for fold, plan in enumerate(self._testing, start=1):
-            classifier = shipped if plan is last else self._fit(plan, f"Fold {fold} of {len(self._testing)}", {})
-            probabilities.append(found := classifier.probabilities(task.documents[plan.test]))
-            predicted.append({name: classifier.predicted(name, each) for name, each in found.items()})
-            choices.append(classifier.selected)
-            tables += self._rows(classifier, shipped.selected, plan.test, found, "test", None if plan is last else fold)
-            if plan is last and len(plan.splits) == 1:
-                found = classifier.probabilities(task.documents[plan.validated])
-                tables += self._rows(classifier, shipped.selected, plan.validated, found, "validation", None)
+        keywords = None if self._start else self._add_keywords(shipped)
+        answers, predictions = self._test(shipped)
         log.info("%s: timing and testing", self._named("Results"))
-        rows, by_folds = np.concatenate([plan.test for plan in self._testing]), not len(last.test)
-        speeds = {name: _speed(shipped, name, task.documents[rows]) for name in shipped.members}
-        speeds[BLEND] = 1 / sum(
-            1 / speeds[name] for name in shipped.candidates.get(BLEND, shipped.candidates[shipped.selected]).models
+        rows, by_folds = self._tested, not len(last.test)
+        tested = TestedTask(
+            task.classes,
+            task.negative,
+            task.counts.tolist(),
+            evaluation_facts(self.method, self.plans),
+            task.labels[rows],
+            self._weights[rows],
+            task.patients[rows],
+            self._models(shipped, answers),
+            shipped.selected,
+            np.repeat(np.arange(len(answers)), [len(plan.test) for plan in self._testing]) if by_folds else None,
+            [each.selected for each in answers] if by_folds else [],
+            keywords,
+            self._learning_curve() if task.corpus.study.learning_curve and not self._start else [],
         )
-        models = {
+        return shipped, tested, predictions
+
+    def _add_keywords(self, shipped: Classifier) -> dict[str, Any] | None:
+        """Every classifier quotes its evidence by them. Returns the report's facts, if a model reads by them too."""
+        task, rows = self.task, self.plans[-1].learned
+        learned = task.documents[rows], task.labels[rows], shipped.setup(task.corpus.study)
+        shipped.keywords = fit_keywords(*learned)
+        return keyword_facts(shipped.keywords, *learned) if "key_sentences" in shipped.members else None
+
+    def _test(self, shipped: Classifier) -> tuple[list[_Answers], pa.Table]:
+        documents, answers, tables = self.task.documents, [], []
+        for fold, plan in enumerate(self._testing, start=1):
+            is_holdout = plan is self.plans[-1]
+            classifier = shipped if is_holdout else self._fit(plan, f"Fold {fold} of {len(self._testing)}", {})
+            found = classifier.probabilities(documents[plan.test])
+            predicted = {name: classifier.predicted(name, each) for name, each in found.items()}
+            answers.append(_Answers(classifier.selected, found, predicted))
+            tables += self._rows(classifier, shipped.selected, plan.test, found, "test", None if is_holdout else fold)
+            if is_holdout and len(plan.splits) == 1:
+                found = classifier.probabilities(documents[plan.validated])
+                tables += self._rows(classifier, shipped.selected, plan.validated, found, "validation", None)
+        return answers, pa.concat_tables(tables)
+
+    def _models(self, shipped: Classifier, answers: list[_Answers]) -> dict[str, TestedModel]:
+        speeds = {name: _speed(shipped, name, self.task.documents[self._tested]) for name in shipped.members}
+        if blend := shipped.candidates.get(BLEND):
+            speeds[BLEND] = 1 / sum(1 / speeds[name] for name in blend.models)
+        return {
             name: TestedModel(
                 None if name == BLEND else shipped.members[name][0].setup.tokens,
-                np.concatenate([each[name] for each in probabilities]),
-                np.concatenate([each[name] for each in predicted]),
+                np.concatenate([each.probabilities[name] for each in answers]),
+                np.concatenate([each.predicted[name] for each in answers]),
                 candidate.validation_log_loss,
                 candidate.threshold,
                 {"members": list(candidate.models)}
@@ -105,22 +134,6 @@ class Trial:
             )
             for name, candidate in shipped.candidates.items()
         }
-        tested = TestedTask(
-            task.classes,
-            task.negative,
-            task.counts.tolist(),
-            self._evaluation(len(rows)),
-            task.labels[rows],
-            self._weights[rows],
-            task.patients[rows],
-            models,
-            shipped.selected,
-            np.repeat(np.arange(len(choices)), [len(plan.test) for plan in self._testing]) if by_folds else None,
-            choices if by_folds else [],
-            keywords,
-            self._learning_curve() if task.corpus.study.learning_curve and not self._start else [],
-        )
-        return shipped, tested, pa.concat_tables(tables)
 
     def _planned_search(self) -> Search | None:
         study = self.task.corpus.study
@@ -150,8 +163,8 @@ class Trial:
         split: str,
         fold: int | None,
     ) -> list[pa.Table]:
-        key, known = self.task.corpus.labelled.key, self.task.table().take(rows).drop_columns(["task", "split"])
-        known = known.drop_columns("weight").append_column("weight", pa.array(self._weights[rows]))
+        key = self.task.corpus.labelled.key
+        known = self.task.labelled(rows).append_column("weight", pa.array(self._weights[rows]))
         known = known.append_column("split", pa.repeat(split, len(rows)))
         known = known.append_column("fold", pa.repeat(pa.scalar(fold, pa.int8()), len(rows)))
         columns = [key if name == "prediction_time" else name for name in (*LABELLED_COLUMNS, "fold")]
@@ -159,13 +172,6 @@ class Trial:
             prediction_rows(self.task.name, name, classifier, known, each, selected).select(columns)
             for name, each in probabilities.items()
         ]
-
-    def _evaluation(self, tested: int) -> dict[str, Any]:
-        first, alone = self.plans[0], len(self.plans) == 1
-        sizes = {"train": len(first.learned), "validation": len(np.setdiff1d(first.validated, first.learned))}
-        parts = {part: {"rows": size} for part, size in ((sizes if alone else {}) | {"test": tested}).items() if size}
-        folds = None if alone else len(self._testing)
-        return {"method": self.method[0], "folds": folds, "reason": self.method[1], "parts": parts}
 
     def _learning_curve(self) -> list[dict[str, Any]]:
         """Each model's first member, learned from fewer and fewer patients, on the same test documents."""
