@@ -142,7 +142,7 @@ def test_file_order_shards_and_saving_change_nothing(tmp_path):
         )
     ]
     whole = timelines(events, range(14))
-    parts = [timelines(events[::-1], subjects) for subjects in (range(13, 4, -1), [], range(4, -1, -1))]
-    joined = Timelines.concatenate(parts).take(np.arange(14)[::-1])
+    shards = (range(13, 4, -1), [], range(4, -1, -1))
+    joined = Timelines.of_parts(14, [(np.array(own, int), timelines(events[::-1], own)) for own in shards])
     Tokenizer().fit(joined).save(tmp_path)
     assert words(Tokenizer.load(tmp_path), joined) == words(Tokenizer().fit(whole), whole)

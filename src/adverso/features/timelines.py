@@ -1,13 +1,15 @@
 """Each row's known events in order, as ragged arrays. Nothing here is learned, so folds can share one extraction."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from adverso.features.shelved_rows import Columns, ShelvedRows
 from adverso.ragged import offsets_of, spans
 from adverso.sequences import DOMAINS, UNKNOWN_AGE
 from adverso.store.history import open_history
@@ -69,7 +71,10 @@ class Term(NamedTuple):
 
 @dataclass(frozen=True)
 class Timelines:
-    """Row `i` has the events `offsets[i]:offsets[i + 1]`, oldest first, and the ordered drug last."""
+    """Row `i` has the events `offsets[i]:offsets[i + 1]`, oldest first, and the ordered drug last.
+
+    A whole hospital's may lie on disk. So use the `events` only of a few rows, or of each of the `parts`.
+    """
 
     terms: tuple[Term, ...]
     offsets: np.ndarray
@@ -93,48 +98,86 @@ class Timelines:
         people["subject_id"] = rows["subject_id"].to_numpy()
         return cls(tuple(Term(*term) for term in terms), offsets, people, events)
 
-    @classmethod
-    def of(cls, store: Store, rows: pa.Table, hidden: Collection[str] = ()) -> Self:
+    @staticmethod
+    def of(store: Store, rows: pa.Table, hidden: Collection[str] = ()) -> "Timelines":
         """The same for rows of any shard."""
-        numbered = rows.drop_columns("row").append_column("row", pa.array(np.arange(len(rows))))
-
-        def extract(shard: Shard) -> tuple[np.ndarray, Self]:
-            own = shard.own(numbered)
-            return own["row"].to_numpy(), cls.extract(shard, own, hidden)
-
         if not pc.all(pc.is_in(rows["subject_id"], store.subjects["subject_id"]), min_count=0).as_py():
             raise ValueError("Some rows belong to no patient of the store.")
-        places, parts = zip(*store.map("Reading histories", extract), strict=True)
-        return cls.concatenate(parts).take(np.argsort(np.concatenate(places)))
+        if not store.is_whole:
+            return Timelines.extract(next(store.shards()), rows, hidden)
+        numbered = rows.drop_columns("row").append_column("row", pa.array(np.arange(len(rows))))
 
-    @classmethod
-    def concatenate(cls, parts: Sequence[Self]) -> Self:
-        terms = tuple(sorted({term for part in parts for term in part.terms}))
-        numbers = {term: number for number, term in enumerate(terms)}
-        events = [
-            part.events | {"term": np.array([numbers[term] for term in part.terms], np.int32)[part.events["term"]]}
-            for part in parts
-        ]
-        offsets = offsets_of(np.concatenate([np.diff(part.offsets) for part in parts]))
-        return cls(terms, offsets, _joined([part.rows for part in parts]), _joined(events))
+        def extract(shard: Shard) -> tuple[np.ndarray, Timelines]:
+            own = shard.own(numbered)
+            return own["row"].to_numpy(), Timelines.extract(shard, own, hidden)
+
+        return Timelines.of_parts(len(rows), store.stream("Reading histories", extract))
+
+    @staticmethod
+    def of_parts(count: int, parts: Iterable[tuple[np.ndarray, "Timelines"]]) -> "Timelines":
+        """`count` rows, from parts that come with the numbers of theirs."""
+        met: dict[Term, int] = {}
+        rows: dict[str, np.ndarray] = {}
+
+        def renumbered() -> Iterator[tuple[np.ndarray, np.ndarray, Columns]]:
+            for numbers, part in parts:
+                for name, column in part.rows.items():
+                    if name not in rows:
+                        rows[name] = np.empty(count, column.dtype)
+                    rows[name][numbers] = column
+                as_met = np.array([met.setdefault(term, len(met)) for term in part.terms], np.int32)
+                yield numbers, part.offsets, part.events | {"term": as_met[part.events["term"]]}
+
+        events = ShelvedRows.of(count, renumbered())
+        terms = tuple(sorted(met))
+        term_numbers = np.argsort([met[term] for term in terms]).astype(np.int32)
+        return _ShelvedTimelines(terms, rows, events, term_numbers).take(np.arange(count))
+
+    def parts(self) -> Iterator[tuple[np.ndarray, "Timelines"]]:
+        """Every row once, in any order: the numbers of some rows, and their timelines."""
+        yield np.arange(len(self)), self
+
+    @property
+    def is_shelved(self) -> bool:
+        return isinstance(self, _ShelvedTimelines)
 
     @property
     def owners(self) -> np.ndarray:
         """The row of each event."""
         return np.repeat(np.arange(len(self)), np.diff(self.offsets))
 
-    def keeping(self, kept: np.ndarray) -> Self:
+    def keeping(self, kept: np.ndarray) -> "Timelines":
         """The same rows with only the marked events."""
         events = {name: column[kept] for name, column in self.events.items()}
-        return type(self)(self.terms, offsets_of(kept)[self.offsets], self.rows, events)
+        return Timelines(self.terms, offsets_of(kept)[self.offsets], self.rows, events)
 
-    def take(self, indices: np.ndarray) -> Self:
+    def take(self, indices: np.ndarray) -> "Timelines":
         lengths = np.diff(self.offsets)[indices]
         places = spans(self.offsets[:-1][indices], lengths)
         rows = {name: column[indices] for name, column in self.rows.items()}
         events = {name: column[places] for name, column in self.events.items()}
-        return type(self)(self.terms, offsets_of(lengths), rows, events)
+        return Timelines(self.terms, offsets_of(lengths), rows, events)
 
 
-def _joined(tables: Sequence[dict[str, np.ndarray]]) -> dict[str, np.ndarray]:
-    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}
+class _ShelvedTimelines(Timelines):
+    _shelved: ShelvedRows
+    _term_numbers: np.ndarray  # the shelf has terms numbered as they were met, since their order is known only later
+
+    def __init__(
+        self, terms: tuple[Term, ...], rows: dict[str, np.ndarray], shelved: ShelvedRows, term_numbers: np.ndarray
+    ) -> None:
+        offsets = offsets_of(shelved.lengths)
+        vars(self).update(terms=terms, offsets=offsets, rows=rows, _shelved=shelved, _term_numbers=term_numbers)
+
+    @cached_property
+    def events(self) -> dict[str, np.ndarray]:  # type: ignore[override]
+        events = self._shelved.read()
+        return events | {"term": self._term_numbers[events["term"]]}
+
+    def parts(self) -> Iterator[tuple[np.ndarray, Timelines]]:
+        return ((numbers, self.take(numbers)) for numbers in self._shelved.parts())
+
+    def take(self, indices: np.ndarray) -> Timelines:
+        rows = {name: column[indices] for name, column in self.rows.items()}
+        taken = _ShelvedTimelines(self.terms, rows, self._shelved.take(indices), self._term_numbers)
+        return Timelines(self.terms, taken.offsets, rows, taken.events) if taken._shelved.is_small else taken

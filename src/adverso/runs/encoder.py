@@ -82,16 +82,17 @@ def train_encoder(
         tokenizer, places = tokenizer.keeping(start.tokenizer)
     sequences = tokenizer.transform(timelines)
     del timelines
+    tokens = int(sequences.lengths.sum())
     if start:
         network = grown_network(start.network, tokenizer.domain_sizes, places, seed)
     else:
-        network = new_network(tokenizer.domain_sizes, len(sequences.tokens), settings, seed)
+        network = new_network(tokenizer.domain_sizes, tokens, settings, seed)
     summary = {
         "size": network.shape.size,
         "objective": network.shape.objective,
         "parameters": sum(weight.numel() for weight in network.parameters()),
         "patients": len(rows),
-        "tokens": len(sequences.tokens),
+        "tokens": tokens,
         "vocabulary": sum(tokenizer.domain_sizes),
         "new_tokens": sum(tokenizer.domain_sizes) - len(places) if start else None,
     }
