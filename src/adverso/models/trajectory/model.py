@@ -164,7 +164,7 @@ class FineTuning:
         self.classifier = classifier
         self.inputs, self.held_out = classifier.readable(train.inputs), classifier.readable(validation.inputs)
         self.answers, self.held_out_answers = train.answers(), validation.answers()
-        self.data = [*self.inputs.arrays, *self.held_out.arrays, self.answers, self.held_out_answers]
+        self.data = [self.inputs.fingerprint(), self.held_out.fingerprint(), self.answers, self.held_out_answers]
         self.batch_size = budget.batch_size(classifier.network, self.inputs.lengths)
         self.steps_per_epoch = -(-len(self.inputs) // self.batch_size)
         self.recipe = {"head": "classifier", "shape": asdict(classifier.network.shape)}
