@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from adverso.models.trajectory.batches import Batch
 from adverso.models.trajectory.model import TrajectoryModel
-from adverso.models.trajectory.network import attend
+from adverso.models.trajectory.packed_attention import attend
 from adverso.models.trajectory.pretraining import new_network, pretrain_network
 from adverso.models.trajectory.settings import TrajectorySettings
 

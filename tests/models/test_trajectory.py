@@ -9,7 +9,7 @@ from sklearn.metrics import roc_auc_score
 from adverso.models.contract import Examples
 from adverso.models.trajectory.batches import Batch, shuffled_batches
 from adverso.models.trajectory.model import TrajectoryModel
-from adverso.models.trajectory.network import MAX_TOKENS, Dropout, attend
+from adverso.models.trajectory.network import MAX_TOKENS
 from adverso.models.trajectory.pretraining import TokenPredictor, masked, new_network, pretrain_network
 from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.sequences import MASK, SEP
@@ -74,16 +74,6 @@ def test_weights_set_the_risk_of_identical_histories():
     assert fitted(examples=examples, epochs=4).predict(FEW.inputs[:1])[0] == pytest.approx(0.2, abs=0.03)
 
 
-@pytest.mark.parametrize("causal", [False, True])
-def test_attention_matches_brute_force(causal):
-    batch = Batch.of(FEW.inputs[np.argsort(FEW.inputs.lengths)[:12]], CPU)
-    query, key, value = torch.randn(3, len(batch.tokens), 2, 8, generator=torch.Generator().manual_seed(0))
-    allowed = batch.owners[:, None] == batch.owners
-    scores = torch.einsum("ihd,jhd->hij", query, key) / 8**0.5
-    shares = scores.masked_fill(~(allowed.tril() if causal else allowed), -torch.inf).softmax(-1)
-    torch.testing.assert_close(attend(query, key, value, batch, causal), torch.einsum("hij,jhd->ihd", shares, value))
-
-
 def test_a_causal_state_knows_nothing_of_later_tokens_or_dates():
     one = FEW.inputs[:1].without_day_separators().newest(MAX_TOKENS)
     later = np.arange(len(one.tokens)) > 4
@@ -129,13 +119,6 @@ def test_masking_has_the_published_shares():
     assert np.mean(inputs.tokens[places] == MASK) == pytest.approx(0.8, abs=0.01)
     assert np.mean(inputs.tokens[places] == targets) == pytest.approx(0.1, abs=0.01)
     assert np.array_equal(np.delete(inputs.tokens, places), np.delete(sequences.tokens, places))
-
-
-def test_dropout_drops_a_tenth_and_keeps_the_mean():
-    torch.manual_seed(0)
-    dropped = Dropout(0.1)(torch.ones(4000, 64))
-    np.testing.assert_allclose((dropped == 0).float().mean(0), 0.1, atol=0.025)
-    assert dropped.mean().item() == pytest.approx(1, abs=0.005)
 
 
 @pytest.mark.parametrize("rows", [1, 31, 33, 500])

@@ -14,7 +14,7 @@ from adverso.features.timelines import Timelines
 from adverso.features.tokens import Tokenizer
 from adverso.models.training import seeded
 from adverso.models.trajectory.network import Network, Shape
-from adverso.models.trajectory.pretraining import grown_network, new_network, pretrain_network
+from adverso.models.trajectory.pretraining import grown_network, held_out_and_kept, new_network, pretrain_network
 from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.outputs import PathLike, read_manifest, reading, write_manifest
 from adverso.store.patients import fingerprints, sketch
@@ -24,7 +24,6 @@ FORMAT_VERSION = 1
 MIN_PATIENTS = 20
 
 _SEEN_FILE = "seen.npy"
-_HELD_OUT_SHARE, _MOST_HELD_OUT = 0.05, 2000
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,7 @@ def train_encoder(
         "new_tokens": sum(tokenizer.domain_sizes) - len(places) if start else None,
     }
     if settings.pretrain:
-        count = int(np.clip(_HELD_OUT_SHARE * len(with_events), MIN_PATIENTS // 4, _MOST_HELD_OUT))
-        held_out, kept = np.split(np.random.default_rng(seed).permutation(with_events), [count])
+        held_out, kept = held_out_and_kept(with_events, seed)
         outcome = pretrain_network(network, sequences[kept], sequences[held_out], settings, seed=seed, work=work)
         summary |= asdict(outcome)
     subjects = store.subjects.filter(pc.is_in(store.subjects["subject_id"], rows["subject_id"].combine_chunks()))

@@ -10,9 +10,10 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.nn.attention.varlen import varlen_attn
 
 from adverso.models.trajectory.batches import DAY_RANKS, TIME_BUCKETS, Batch
+from adverso.models.trajectory.layers import Dropout, Norm, Turns
+from adverso.models.trajectory.packed_attention import attend
 from adverso.outputs import read_json, write_json
 from adverso.sequences import DOMAINS, UNKNOWN_AGE, Sequences
 
@@ -104,7 +105,7 @@ class Network(nn.Module):
         last = cast(Block, self.blocks[-1])
         return last.queries_and_keys(last.attention_norm(states), turns)
 
-    def _before_last_block(self, batch: Batch, extra: Tensor | None) -> tuple[Tensor, Tensor | None]:
+    def _before_last_block(self, batch: Batch, extra: Tensor | None) -> tuple[Tensor, Turns | None]:
         states = self._embed(batch) if extra is None else self._embed(batch) + extra
         if torch.is_autocast_enabled(self.device.type):
             states = states.bfloat16()
@@ -121,12 +122,12 @@ class Network(nn.Module):
         rows = [getattr(batch, name) + start for name, start in zip(self.tables, starts, strict=False)]
         return functional.embedding_bag(torch.stack(rows, dim=1), torch.cat(tables), mode="sum")
 
-    def _turns(self, batch: Batch) -> Tensor:
-        """Rotary angles as complex numbers: half of each head turns with position, and half with elapsed days."""
+    def _turns(self, batch: Batch) -> Turns:
+        """Half of each head turns with position, and half with elapsed days."""
         count = self.size.width // self.size.heads // 4
         steps = torch.linspace(0, -1, count, device=self.device)
         angles = torch.cat([batch.positions[:, None] * 1000**steps, batch.days[:, None] * (0.1 * 1000**steps)], dim=1)
-        return torch.complex(angles.cos(), angles.sin())[:, None, None]
+        return Turns(angles, self.size.heads)
 
 
 class Block(nn.Module):
@@ -141,63 +142,19 @@ class Block(nn.Module):
         self.widen, self.narrow = nn.Linear(size.width, size.feed_forward), nn.Linear(size.feed_forward, size.width)
         self.dropout = Dropout(size.dropout)
 
-    def forward(self, states: Tensor, batch: Batch, turns: Tensor | None, only: Tensor | None) -> Tensor:
+    def forward(self, states: Tensor, batch: Batch, turns: Turns | None, only: Tensor | None) -> Tensor:
         normed = self.attention_norm(states)
         query, key = self.queries_and_keys(normed, turns)
-        attended = attend(query, key, self.value(normed).unflatten(1, (self.heads, -1)), batch, self.causal).flatten(1)
+        attended = attend(query, key, self.value(normed).unflatten(1, (self.heads, -1)), batch, self.causal, only)
         if only is not None:
-            states, attended = states.index_select(0, only), attended.index_select(0, only)
-        states = self.dropout(self.merge(attended), onto=states)
+            states = states.index_select(0, only)
+        states = self.dropout(self.merge(attended.flatten(1)), onto=states)
         return self.dropout(self.narrow(functional.gelu(self.widen(self.feed_norm(states)))), onto=states)
 
-    def queries_and_keys(self, normed: Tensor, turns: Tensor | None) -> tuple[Tensor, Tensor]:
-        query_key = self.query_key(normed).unflatten(1, (2, self.heads, -1))  # tokens, 2, heads, head width
-        if turns is not None:
-            pairs = torch.view_as_complex(query_key.float().unflatten(3, (-1, 2)))
-            query_key = torch.view_as_real(pairs * turns).flatten(3).to(query_key.dtype)
-        query, key = query_key.unbind(1)
+    def queries_and_keys(self, normed: Tensor, turns: Turns | None) -> tuple[Tensor, Tensor]:
+        query_key = turns(self.query_key(normed)) if turns else self.query_key(normed)
+        query, key = query_key.unflatten(1, (2, self.heads, -1)).unbind(1)
         return query, key
-
-
-def attend(query: Tensor, key: Tensor, value: Tensor, batch: Batch, causal: bool) -> Tensor:
-    """Fused attention within each sequence. All four tensors are tokens by heads by head width."""
-    if query.is_cuda and query.dtype == torch.bfloat16:
-        longest = max(length for length, _ in batch.runs)
-        window = (-1, 0) if causal else (-1, -1)
-        return varlen_attn(query, key, value, batch.offsets, batch.offsets, longest, longest, window_size=window)  # type: ignore[return-value]
-    sizes = [length * count for length, count in batch.runs]
-    results = []
-    for (length, count), *run in zip(batch.runs, *(part.split(sizes) for part in (query, key, value)), strict=True):
-        queries, keys, values = (part.unflatten(0, (count, length)).transpose(1, 2) for part in run)
-        attended = functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal)
-        results.append(attended.transpose(1, 2).flatten(0, 1))
-    return torch.cat(results)
-
-
-class Dropout(nn.Module):
-    """Dropout, added `onto` a residual. PyTorch's draws a number for each element, which is slow on a CPU."""
-
-    def __init__(self, rate: float) -> None:
-        super().__init__()
-        self.rate = rate
-
-    def forward(self, values: Tensor, onto: Tensor | None = None) -> Tensor:
-        if self.training and self.rate and not values.is_cuda:
-            dropped = round(256 * self.rate)
-            draws = torch.empty(values.numel() // 8, dtype=torch.int64).random_(-(2**63), None)  # a byte an element
-            kept = draws.view(torch.uint8).view(values.shape).ge_(dropped).to(values.dtype).mul_(256 / (256 - dropped))
-            return values * kept if onto is None else torch.addcmul(onto, values, kept)
-        values = functional.dropout(values, self.rate, self.training)
-        return values if onto is None else onto + values
-
-
-class Norm(nn.LayerNorm):
-    """Normalises in its input's precision, where autocast would copy to float32. The kernel sums in float32 anyway."""
-
-    def forward(self, states: Tensor) -> Tensor:
-        with torch.autocast(states.device.type, enabled=False):
-            weight, bias = self.weight.to(states.dtype), self.bias.to(states.dtype)
-            return functional.layer_norm(states, self.normalized_shape, weight, bias)
 
 
 def _random_table(rows: int, width: int) -> Tensor:

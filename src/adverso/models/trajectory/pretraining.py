@@ -19,7 +19,8 @@ from adverso.models.trajectory.batches import (
     shuffled_batches,
     to_device,
 )
-from adverso.models.trajectory.network import MAX_TOKENS, Network, Norm, Shape
+from adverso.models.trajectory.layers import Norm
+from adverso.models.trajectory.network import MAX_TOKENS, Network, Shape
 from adverso.models.trajectory.output_layer import output_loss
 from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.ragged import spans
@@ -27,6 +28,7 @@ from adverso.sequences import MASK, SPECIAL_TOKENS, Sequences
 
 _CHOSEN, _MASKED, _SWAPPED = 0.3, 0.8, 0.1  # as published: the share of tokens, and then the shares of those
 _DEFAULT_TOKENS = 3_000_000
+_HELD_OUT_SHARE, _LEAST_HELD_OUT, _MOST_HELD_OUT = 0.05, 5, 2000
 
 
 def new_network(domain_sizes: tuple[int, ...], tokens: int, settings: TrajectorySettings, seed: int) -> Network:
@@ -44,6 +46,12 @@ def grown_network(earlier: Network, domain_sizes: tuple[int, ...], places: np.nd
     tokens[places] = earlier.tables["tokens"].detach()
     network.load_state_dict(earlier.state_dict() | {"tables.tokens": tokens})
     return network
+
+
+def held_out_and_kept(rows: np.ndarray, seed: int) -> list[np.ndarray]:
+    """The rows that say when to stop, and those to learn from."""
+    count = int(np.clip(_HELD_OUT_SHARE * len(rows), _LEAST_HELD_OUT, _MOST_HELD_OUT))
+    return np.split(np.random.default_rng(seed).permutation(rows), [count])
 
 
 def pretrain_network(
@@ -108,9 +116,9 @@ class Pretraining:
     ) -> None:
         self.predictor, self.shape = predictor, predictor.network.shape
         self.pieces, self.held_out = (self.shape.readable(part).pieces(MAX_TOKENS) for part in (histories, held_out))
-        if not all(np.any(part.tokens >= len(SPECIAL_TOKENS)) for part in (self.pieces, self.held_out)):
+        if not (self.pieces.has_known_events() and self.held_out.has_known_events()):
             raise AdversoError("Pretraining: too few patients share any code to learn from. Give more records.")
-        self.data = [*self.pieces.arrays, *self.held_out.arrays]
+        self.data = [self.pieces.fingerprint(), self.held_out.fingerprint()]
         self.batch_size = batch_size or budget.batch_size(predictor.network, self.pieces.lengths)
         self.steps_per_epoch = -(-len(self.pieces) // self.batch_size)
         self.recipe = {"head": "tokens", "shape": asdict(self.shape), "within_domain": predictor.within_domain}
@@ -156,4 +164,4 @@ def masked(pieces: Sequences, vocabulary: int, random: np.random.Generator) -> t
     targets, fates, tokens = pieces.tokens[places], random.random(len(places)), pieces.tokens.copy()
     swaps = random.integers(len(SPECIAL_TOKENS), vocabulary, len(places))
     tokens[places] = np.select([fates < _MASKED, fates < _MASKED + _SWAPPED], [MASK, swaps], targets)
-    return replace(pieces, tokens=tokens), places, targets
+    return replace(pieces.in_memory, tokens=tokens), places, targets
