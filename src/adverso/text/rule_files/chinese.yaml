@@ -1,4 +1,4 @@
-# Model-written Chinese cues. docs/assertions.md describes the format.
+# Model-written Chinese cues. docs/text-rules.md describes the format.
 words:
   allergy_term: 过敏
   closing: 的 | 但 | 故 | 予

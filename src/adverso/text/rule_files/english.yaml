@@ -1,4 +1,4 @@
-# Model-written English cues. docs/assertions.md describes the format.
+# Model-written English cues. docs/text-rules.md describes the format.
 words:
   negator: not | never | didnt | doesnt | hasnt
   adverb: ever | yet | currently | subsequently | recently | since | previously | really | otherwise

@@ -1,4 +1,4 @@
-# Model-written headings, and the words that decide where a sentence ends. docs/assertions.md describes the format.
+# Model-written headings, and the words that decide where a sentence ends. docs/text-rules.md describes the format.
 words:
   abbreviation: # a full stop after these never ends a sentence
     - dr | drs | mr | mrs | ms | prof | st | vs | e.g | eg | i.e | ie | cf | approx | fig | figs | incl | esp | susp
