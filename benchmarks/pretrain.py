@@ -1,144 +1,145 @@
-"""Pretraining speed at the paper's size, beside a tuned `BertForMaskedLM`. Needs the package `transformers`.
+"""An epoch of pretraining at the paper's size beside a tuned `BertForMaskedLM`, as whole commands.
 
-    python benchmarks/pretrain.py [--device cuda]
+    python benchmarks/pretrain.py [--patients N]
 
-All three train on the same synthetic histories, with the same number of sequences in a batch, in turns. Only tokens
-that a network reads are counted: no padding, and for the causal objective not the day separators that it skips.
+All three train on the same sequences, on a GPU if there is one. The peer needs the package `transformers`.
 """
 
 import argparse
-import statistics
+import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import torch
-from transformers import BertConfig, BertForMaskedLM
+from pyarrow.csv import write_csv
+from timing import measure
 
-from adverso.models.training import Plan, Trainer, gains_from_bfloat16
-from adverso.models.trajectory.network import MAX_TOKENS, SIZES, Network, Shape
-from adverso.models.trajectory.pretraining import Pretraining, TokenPredictor, masked
-from adverso.sequences import CLS, FEMALE, PAD, SEP, SPECIAL_TOKENS, Sequences, offsets_of
+import adverso
+from adverso.features.timelines import Timelines
+from adverso.models.training import best_device, gains_from_bfloat16
+from adverso.models.trajectory.network import MAX_TOKENS, SIZES
+from adverso.models.trajectory.pretraining import held_out_and_kept
+from adverso.ragged import spans
+from adverso.runs.encoder import Encoder
+from adverso.sequences import SPECIAL_TOKENS
+from adverso.sources.ingest import open_data
+from adverso.store.history import whole_histories
 
+PATIENTS = 2000
+PEER = "BertForMaskedLM"
 SIZE = SIZES["paper"]
-VOCABULARY_SHARES = (0.3, 0.3, 0.3, 0.1)  # condition, drug, measurement, procedure
-TOKEN_SHARES = (0.15, 0.3, 0.45, 0.1)
+# Each domain's share of the events, and its codes. A drug has two tokens and a measurement ten: 15,000 in all.
+DOMAINS = {"condition": (0.15, 4500), "drug": (0.3, 2250), "measurement": (0.45, 450), "procedure": (0.1, 1500)}
 
 
-def histories(count, domain_sizes, random):
-    """Lengths are log-normal with a median of 200 tokens, and a day has about eight events."""
-    lengths = np.clip(random.lognormal(np.log(200), 0.9, count), 50, MAX_TOKENS).astype(int)
-    offsets, sizes = offsets_of(lengths), np.array(domain_sizes)
-    domains = 1 + random.choice(len(TOKEN_SHARES), offsets[-1], p=TOKEN_SHARES)
-    tokens = offsets_of(sizes)[domains] + (sizes[domains] ** random.random(offsets[-1])).astype(int) - 1
-    tokens[random.random(offsets[-1]) < 1 / 9] = SEP
-    tokens[offsets[:-1]], tokens[offsets[:-1] + 1], tokens[offsets[1:] - 1] = CLS, FEMALE, SEP
-    days = np.cumsum(np.roll(tokens == SEP, 1) * random.integers(1, 60, offsets[-1]))
-    days_before = np.repeat(days[offsets[1:] - 1], lengths) - days
-    domains[tokens < len(SPECIAL_TOKENS)] = 0
-    return Sequences(offsets, tokens, domains, 70 - days_before // 365, days_before)
+def write_hospital(folder, patients):
+    """Histories are log-normal with a median of 200 tokens, and a day has about eight events.
 
-
-def ours(objective, sequences, domain_sizes, batch_size, device):
-    """A function that trains for one epoch, by the code that `adverso pretrain` runs, and the tokens in an epoch."""
-    predictor = TokenPredictor(Network(Shape(domain_sizes, "paper", objective))).to(device)
-    task = Pretraining(predictor, sequences, sequences[:8], batch_size)
-    plan = Plan(10**6, 5e-5, steps_per_check=1, patience=1, bfloat16=gains_from_bfloat16(device, SIZE.width))
-    trainer = Trainer(predictor, task, plan, seed=0)
-
-    def epoch():
-        for _ in range(task.steps_per_epoch):
-            trainer.step()
-
-    return epoch, len(task.pieces.tokens)
-
-
-def peer(sequences, vocabulary, batch_size, device):
-    """Batches of like length, the real vocabulary, no attention dropout, fused attention and AdamW.
-
-    It has bfloat16 wherever the hardware multiplies that itself, since emulation is far slower than float32.
-    Its batches are masked, padded and put on the device before the clock starts.
+    A domain's codes are equally common, so that even a small hospital has nearly all of them in its vocabulary.
     """
-    config = BertConfig(
-        vocab_size=vocabulary,
-        hidden_size=SIZE.width,
-        num_hidden_layers=SIZE.layers,
-        num_attention_heads=SIZE.heads,
-        intermediate_size=SIZE.feed_forward,
-        max_position_embeddings=MAX_TOKENS,
-        attention_probs_dropout_prob=0.0,
-        attn_implementation="sdpa",
-    )
-    model = BertForMaskedLM(config).to(device).train()
-    optimiser = torch.optim.AdamW(model.parameters(), lr=5e-5, fused=True)
-    pieces = sequences.pieces(MAX_TOKENS)
-    rows = np.argsort(pieces.lengths).reshape(-1, batch_size)
-    batches = [padded(pieces[own], vocabulary, device) for own in rows]
-
-    def epoch():
-        for batch in batches:
-            with torch.autocast(device.type, torch.bfloat16, enabled=gains_from_bfloat16(device, SIZE.width)):
-                loss = model(**batch).loss
-            loss.backward()
-            optimiser.step()
-            optimiser.zero_grad()
-
-    return epoch, len(pieces.tokens)
+    random = np.random.default_rng(0)
+    lengths = (np.clip(random.lognormal(np.log(200), 0.9, patients), 50, MAX_TOKENS) * 8 / 9).astype(int)
+    count, (shares, codes) = lengths.sum(), map(np.array, zip(*DOMAINS.values(), strict=True))
+    domains = random.choice(len(DOMAINS), count, p=shares)
+    names = np.array(list(DOMAINS))[domains]
+    days = np.datetime64("2000-01-01") + 20 * (spans(np.zeros_like(lengths), lengths) // 8)
+    events = {
+        "subject_id": np.repeat(np.arange(patients), lengths),
+        "code": np.char.add(names, random.integers(codes[domains]).astype(str)),
+        "domain": names,
+        "time": days,
+        "end_time": pa.array(days + random.choice([7, 60], count), mask=names != "drug"),
+        "value": pa.array(random.random(count).round(3), mask=names != "measurement"),
+    }
+    subjects = {
+        "subject_id": np.arange(patients),
+        "birth_date": np.datetime64("1930-01-01") + random.integers(18_000, size=patients),
+        "sex": random.choice(["F", "M"], patients),
+    }
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, table in {"subjects": subjects, "events": events}.items():
+        write_csv(pa.table(table), folder / f"{name}.csv")
 
 
-def padded(pieces, vocabulary, device):
-    inputs, places, targets = masked(pieces, vocabulary, np.random.default_rng(0))
-    answers = np.full(len(inputs.tokens), -100)
-    answers[places] = targets
-    real = np.arange(pieces.lengths.max()) < pieces.lengths[:, None]
-    tokens, labels = np.full(real.shape, PAD), np.full(real.shape, -100)
-    tokens[real], labels[real] = inputs.tokens, answers
-    arrays = {"input_ids": tokens, "attention_mask": real, "labels": labels}
-    return {name: torch.from_numpy(array).to(device) for name, array in arrays.items()}
+def trained_on(folder, objective):
+    """The shape of the network that a command of `compare` trained, and the sequences that it learned from."""
+    encoder = Encoder.load(folder / objective)
+    with open_data(folder / "store") as store:
+        timelines = Timelines.of(store, whole_histories(store.subjects.filter(pc.field("split") == "train")))
+    _, kept = held_out_and_kept(np.arange(len(timelines)), seed=0)
+    shape = encoder.network.shape
+    return shape, shape.readable(encoder.tokenizer.transform(timelines)[kept]).pieces(MAX_TOKENS)
 
 
-def like_lengths(batches, batch_size, domain_sizes):
-    """A sample that sorts into batches as evenly as a whole hospital would, so the peer pads no more than there."""
-    pool = histories(20_000, domain_sizes, np.random.default_rng(0))
-    starts = ((np.arange(batches) + 0.5) / batches * (len(pool) - batch_size)).astype(int)
-    return pool[np.argsort(pool.lengths)[(starts[:, None] + np.arange(batch_size)).ravel()]]
+def compare(folder, patients=PATIENTS, peer_python=sys.executable):
+    """The name, seconds, peak GB and real tokens of each command, with the peer first.
+
+    Real tokens are those that a network reads: no padding, and for `causal` not the day separators that it skips.
+    An epoch is the same histories for all, so it is the seconds that compare.
+    """
+    folder, rows = Path(folder), []
+    write_hospital(folder / "tables", patients)
+    adverso.ingest(folder / "tables", folder / "store", force=True)
+    for objective in ("causal", "masked"):
+        command = [Path(sys.executable).with_name("adverso"), "pretrain", folder / "store", "--out", folder / objective]
+        figures = measure([*command, "--size", "paper", "--epochs", 1, "--objective", objective], folder / objective)
+        shape, pieces = trained_on(folder, objective)
+        rows.append((f"adverso pretrain, {objective}", *figures, len(pieces.tokens)))
+    np.savez(folder / "masked.npz", tokens=pieces.tokens, offsets=pieces.offsets, vocabulary=sum(shape.domain_sizes))
+    command = [peer_python, Path(__file__).with_name("bert_peer.py"), folder / "masked.npz", folder / "bert"]
+    return [(PEER, *measure(command, folder / "bert"), len(pieces.tokens)), *rows]
 
 
-def seconds(epoch, device):
-    began = time.perf_counter()
-    epoch()
-    if device.type == "cuda":
-        torch.cuda.synchronize()
-    return time.perf_counter() - began
+def operations(shape, pieces):
+    """The multiplications and additions that an epoch's matrix products need, forwards and twice that backwards.
+
+    Padding and whatever is computed again count for nothing, and the last layer counts only where it is read.
+    """
+    events, sizes = pieces.domains[pieces.tokens >= len(SPECIAL_TOKENS)], np.array(shape.domain_sizes)
+    tokens, share = len(pieces.tokens), 1 if shape.causal else 0.3
+    read = SIZE.layers - 1 + share * len(events) / tokens
+    dense = tokens * SIZE.width * (SIZE.layers * 3 * SIZE.width + read * (SIZE.width + 2 * SIZE.feed_forward))
+    attention = read * SIZE.width * np.sum(pieces.lengths**2) * (1 if shape.causal else 2)
+    output = share * SIZE.width * np.sum(SIZE.width + sizes[events])
+    return 6 * (dense + attention + output)
+
+
+def peak_rate(device, dtype):
+    """The most operations a second that PyTorch's matrix product reaches here, over a few shapes."""
+
+    def rate(rows, inner, columns):
+        left, right = (torch.randn(count, inner, device=device).to(dtype) for count in (rows, columns))
+        began = time.perf_counter()
+        for _ in range(10):
+            product = left @ right.T
+        product[0, 0].item()  # waits for a GPU
+        return 10 * 2 * rows * inner * columns / (time.perf_counter() - began)
+
+    shapes = [(8192, 8192, 8192)] if device.type == "cuda" else [(2048, 256, 512), (1024, 1024, 1024), (512, 8192, 256)]
+    return max(rate(*shape) for shape in shapes * 5)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--device", default="cpu", type=torch.device)
-    parser.add_argument("--vocabulary", default=15_000, type=int)
-    parser.add_argument("--batch-size", type=int, help="sequences; 16 as published on a CPU, 256 on a GPU")
-    parser.add_argument("--batches", type=int, help="in each round; 6 on a CPU, 20 on a GPU")
-    parser.add_argument("--rounds", default=3, type=int)
-    options = parser.parse_args()
-    device, on_gpu = options.device, options.device.type == "cuda"
-    batch_size = options.batch_size or (256 if on_gpu else 16)
-    domain_sizes = (len(SPECIAL_TOKENS), *(int(share * options.vocabulary) for share in VOCABULARY_SHARES))
-    domain_sizes += (-sum(domain_sizes) % 64,)  # a round total, which the peer's output layer multiplies fastest
-    sequences = like_lengths(options.batches or (20 if on_gpu else 6), batch_size, domain_sizes)
-
-    contenders = {"BertForMaskedLM": peer(sequences, sum(domain_sizes), batch_size, device)}
-    for objective in ("masked", "causal"):
-        contenders[f"adverso, {objective}"] = ours(objective, sequences, domain_sizes, batch_size, device)
-    speeds = {name: [] for name in contenders}
-    for _ in range(1 + options.rounds):  # the first round warms up
-        for name, (epoch, tokens) in contenders.items():
-            speeds[name].append(tokens / seconds(epoch, device))
-
-    hardware = torch.cuda.get_device_name() if on_gpu else f"{torch.get_num_threads()} CPU threads"
-    hardware += ", bfloat16" if gains_from_bfloat16(device, SIZE.width) else ", float32"
-    print(f"{hardware}, vocabulary {sum(domain_sizes):,}, batches of {batch_size}, median of {options.rounds} rounds")
-    medians = {name: statistics.median(rounds[1:]) for name, rounds in speeds.items()}
-    for name, speed in medians.items():
-        print(f"{name:<18}{speed:>12,.0f} tokens/s{speed / medians['BertForMaskedLM']:>7.2f}x")
+    parser.add_argument("--patients", type=int, default=PATIENTS, help="a GPU needs about 100 times the default")
+    patients, device = parser.parse_args().patients, best_device()
+    with tempfile.TemporaryDirectory() as folder:
+        rows = compare(folder, patients)
+        trained = [trained_on(Path(folder), objective) for objective in ("causal", "masked")]
+    dtype = torch.bfloat16 if gains_from_bfloat16(device, SIZE.width) else torch.float32
+    peak = peak_rate(device, dtype)
+    hardware = torch.cuda.get_device_name() if device.type == "cuda" else f"{torch.get_num_threads()} CPU threads"
+    print(f"{hardware}, {dtype}, peak {peak / 1e9:,.0f} GFLOP/s, vocabulary {sum(trained[0][0].domain_sizes):,}\n")
+    print("| Command | Seconds | Peak GB | Real tokens a second | Times as fast | Share of the peak |")
+    print("|---|--:|--:|--:|--:|--:|")
+    for (name, seconds, memory, tokens), work in zip(rows, [None, *trained], strict=True):
+        speed = f"{tokens / seconds:,.0f} | {rows[0][1] / seconds:.2f}"
+        share = f"{operations(*work) / seconds / peak:.0%}" if work else ""
+        print(f"| {name} | {seconds:.1f} | {memory:.2f} | {speed} | {share} |")
 
 
 if __name__ == "__main__":
