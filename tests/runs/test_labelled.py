@@ -1,4 +1,5 @@
 import random
+import shutil
 
 import numpy as np
 import pyarrow as pa
@@ -71,6 +72,18 @@ def test_a_given_split_is_kept_and_validation_comes_from_its_training_rows(store
     assert adverso.run(study(lines), store, tmp_path / "run")["evaluation"]["method"] == "holdout"
     predictions = pq.read_table(tmp_path / "run/predictions.parquet").to_pydict()
     assert (set(predictions["subject_id"]), set(predictions["split"])) == (set(range(301, 401)), {"test"})
+
+
+def test_a_model_of_facts_in_notes_scores_only_records_that_have_them(study, tmp_path):
+    export, labels = hospital(patients=150)
+    export._add("note", note_date="2020-02-01", note_text="Has asthma.")
+    store, bare = export.store(tmp_path).path, tmp_path / "bare"
+    shutil.copytree(store, bare)
+    adverso.annotate(store, tmp_path / "facts", add_to_store=True, workers=1)
+    adverso.run(study(at_day_zero(labels), importance=False), store, tmp_path / "run")
+    assert adverso.score(tmp_path / "run", store, tmp_path / "scores.csv")["scored"] == 150
+    with pytest.raises(AdversoError, match=r"learned from facts in notes.*--add-to-store"):
+        adverso.score(tmp_path / "run", bare, tmp_path / "scores.csv")
 
 
 def test_sampling_weights_give_the_risk_of_the_population(store, study, tmp_path):

@@ -201,9 +201,9 @@ def test_only_a_threshold_that_the_user_set_and_the_risk_reaches_fires(world, ba
 def test_another_drug_gets_no_card_and_asks_for_no_record(world, server):
     request = naming(server, world.hospital.hook_request(world.chart, "order-select")) | {"prefetch": {"a": None}}
     other = deepcopy(drafts_of(request)[0]) | {"id": "other"}
-    other["medicationCodeableConcept"]["coding"] = [
-        {"system": "http://www.nlm.nih.gov/research/umls/rxnorm", "code": "6809"}
-    ]
+    other["medicationCodeableConcept"] = {
+        "coding": [{"system": "http://www.nlm.nih.gov/research/umls/rxnorm", "code": "7646"}]
+    }
     request["context"]["draftOrders"]["entry"].append({"resource": other})
     caller = Caller(world, fhir_servers=server.base)
     unselected = request | {"context": request["context"] | {"selections": ["MedicationRequest/other"]}}
@@ -231,6 +231,25 @@ def test_a_record_of_unknown_codes_gets_neither_a_risk_nor_silence(world, sent):
     [card] = Caller(world).cards(sent)
     assert card["indicator"] == "info" and "does not mean that the risk is low" in card["detail"]
     assert Caller(world).recorded(sent).risk is None
+
+
+@pytest.mark.parametrize(
+    "drug",
+    [
+        {"coding": [{"system": "urn:pharmacy", "code": "77123", "display": "Painaway"}]},
+        {"coding": [{"system": "http://www.nlm.nih.gov/research/umls/rxnorm", "code": "99999999"}], "text": "Painaway"},
+        {"text": "Painaway"},
+    ],
+)
+def test_an_order_of_an_unknown_drug_is_not_met_with_silence(world, sent, drug):
+    caller, entries = Caller(world), sent["context"]["draftOrders"]["entry"]
+    entries.append({"resource": drafts_of(sent)[0] | {"id": "other", "medicationCodeableConcept": drug}})
+    assert caller.cards(sent | {"hookInstance": str(uuid4())})[0]["source"]["topic"]["code"] == "risk"
+    del entries[:-1]
+    [card] = caller.cards(sent)
+    assert (card["indicator"], card["source"]["topic"]["code"]) == ("info", "no-estimate")
+    assert "drug code is unknown" in card["detail"] and "Ordered: Painaway" in card["detail"]
+    assert (caller.recorded(sent).standing, caller.recorded(sent).risk) == ("declined", None)
 
 
 def test_silent_mode_records_what_would_have_fired(world, sent):

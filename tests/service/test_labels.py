@@ -11,11 +11,16 @@ from serving import add_case, add_queue, add_user, client_for
 from sqlalchemy import select
 
 import adverso
+from adverso.report.wording import RANK
+from adverso.service.api.risk_assessment import risk_assessment
 from adverso.service.database.tables import log
+from adverso.service.live.model import LiveModel
+from adverso.service.queues.from_records import record_tasks
 from adverso.service.review.verdict import Verdict
 from adverso.service.review.weights import sampling_weights
 from adverso.service.review.workflow import save_verdict
 from adverso.service.workbench import Workbench
+from adverso.store.store import Store
 
 AWKWARD_IDS = ["007", "7", "-5", "-x", "=1+1", "@a", "+3"]
 
@@ -115,18 +120,37 @@ def test_labels_train_a_notes_run_which_claims_a_risk_only_with_a_sample(tmp_pat
     assert sum(learned["weight"]) == pytest.approx(1040 if sampled else 60)
 
 
-def test_labels_at_times_train_a_labelled_run(tmp_path, database):
+@pytest.mark.parametrize(("sampled", "score_is"), [(0, "rank"), (20, "risk")])
+def test_labels_at_times_train_a_labelled_run_which_claims_a_risk_only_with_a_sample(
+    tmp_path, database, sampled, score_is
+):
     ids = [*AWKWARD_IDS, *map(str, range(100, 213))]
     codes = ["ICD10CM/L27.0" if number % 2 else "ICD10CM/I10" for number in range(120)]
     pyarrow.csv.write_csv(
         pa.table({"subject_id": ids, "time": ["2020-01-01"] * 120, "code": codes}), tmp_path / "events.csv"
     )
-    queue, time = add_queue(database, unit="prediction_time", reviewers=1), datetime(2020, 1, 1) + timedelta(1.5)
+    queue = add_queue(database, unit="prediction_time", reviewers=1, unflagged=1000)
+    time = datetime(2020, 1, 1) + timedelta(1.5)
     for number, own in enumerate(ids):
-        review(database, queue, "confirmed" if number % 2 else "rejected", subject_id=own, time=time)
+        origin = "sample" if number < sampled else "flagged"
+        review(database, queue, "confirmed" if number % 2 else "rejected", subject_id=own, time=time, origin=origin)
     (tmp_path / "labels.csv").write_bytes(export(database, queue).content)
     study = {"kind": "labelled", "labels": tmp_path / "labels.csv", "models": "logistic", "importance": False}
-    adverso.run(study, data=tmp_path / "events.csv", out=tmp_path / "run")
+    run, store = tmp_path / "run", tmp_path / "store"
+    adverso.ingest(tmp_path / "events.csv", store)
+    said = " ".join(adverso.run(study, store, run)["conclusion"])
     learned = pq.read_table(tmp_path / "run" / "cohort.parquet").to_pydict()
     assert dict(zip(learned["subject_id"], learned["label"], strict=True)) == {own: n % 2 for n, own in enumerate(ids)}
     assert set(learned["prediction_time"]) == {time}
+
+    is_rank = score_is == "rank"
+    assert (RANK in said, "a risk of" in said) == (is_rank, not is_rank)
+    scored = adverso.score(run, store, tmp_path / "scores.csv")
+    assert (scored["score_is"], RANK in scored["warnings"]) == (score_is, is_rank)
+    adverso.explain(run, store, "100", out=tmp_path / "one.html")
+    assert ("A risk of" in (tmp_path / "one.html").read_text(encoding="utf-8")) != is_rank
+    assert [task.score_is for task in record_tasks(run, Store(store))] == [score_is]
+    model = LiveModel(run, Store(store))
+    found = model.assess(Store(store).of_patient("100"), None, None)
+    [prediction] = risk_assessment(model, found, "100", None, None)["prediction"]
+    assert ("probabilityDecimal" in prediction) != is_rank

@@ -97,7 +97,11 @@ def test_a_team_of_two_confers(either_database):
     assert team.save("di", YES, "conferring") == "disputed"
     assert team.awaited() == ["ann"]
     assert team.save("ann", UNSURE) == "disputed"
+    assert team.awaited() == ["di"]  # they still disagree, so it goes back to the other
+    assert team.save("di", YES) == "disputed"
+    assert team.awaited() == ["ann"]
     assert team.save("ann", YES) == "confirmed"
+    assert team.awaited() == []
     assert team.save("di", NO) == "confirmed"  # a correction takes both, too
     assert team.result().verdict.verdict == YES
     assert team.save("ann", NO) == "rejected"

@@ -139,8 +139,9 @@ def explain(result: Result) -> None:
             f"Will the next {score['name']} be {score['side']} {score['limit']:g}? It was {score['last_score']:g}."
         )
     verdict = "at or above" if result["alert"] else "below"
+    noun = "Risk" if result["score_is"] == "risk" else "Score (a rank, not a risk)"
     typer.echo(
-        f"Risk {result['risk']:.3g} at {result['prediction_time']} by {result['model']}, "
+        f"{noun} {result['risk']:.3g} at {result['prediction_time']} by {result['model']}, "
         f"{verdict} the threshold of {result['threshold']:.3g}"
     )
     print_table(

@@ -12,6 +12,7 @@ from adverso.report.variations import variation_findings
 from adverso.report.verdicts import SIGNIFICANT, calibration_faults, is_calibrated, leads
 from adverso.report.wording import (
     FEWEST,
+    RANK,
     SYNTHETIC,
     Results,
     amount,
@@ -58,6 +59,7 @@ def findings(results: Results) -> list[Finding]:
         "Validation": validation_findings,
         "Failed checks": _audit,
         "Model": _separation,
+        "The score": _rank,
         "Risks": _calibration,
         "Alerts": _alerts,
         "Changes": change_findings,
@@ -66,7 +68,7 @@ def findings(results: Results) -> list[Finding]:
         "Follow-up": _follow_up,
     }
     return [
-        Finding(topic, sentences, write in (_design, _audit))
+        Finding(topic, sentences, write in (_design, _audit, _rank))
         for topic, write in topics.items()
         if (sentences := write(results))
     ]
@@ -74,6 +76,15 @@ def findings(results: Results) -> list[Finding]:
 
 def _design(results: Results) -> list[str]:
     return [flaw] if (flaw := framing(results).flaw) else []
+
+
+def _is_rank(results: Results) -> bool:
+    return results["cohort"].get("score_is") == "rank"
+
+
+def _rank(results: Results) -> list[str]:
+    scope = "The rates and the calibration in this report hold only among rows like the labelled ones."
+    return [RANK, scope] if _is_rank(results) else []
 
 
 def _who(results: Results) -> list[str]:
@@ -87,7 +98,7 @@ def _who(results: Results) -> list[str]:
         if cohort["lost"]
         else " with the sampling weights" * cohort["weighted"]
     )
-    risk = "" if cohort["risk"] is None else f": a risk of {percent(cohort['risk'])}{allowance}"
+    risk = "" if cohort["risk"] is None or _is_rank(results) else f": a risk of {percent(cohort['risk'])}{allowance}"
     return [f"Of {frame.who}, {count(cohort['cases'])} had {frame.outcome}{risk}."]
 
 
@@ -132,6 +143,8 @@ def _free_of_selection(results: Results) -> list[str]:
 
 
 def _calibration(results: Results) -> list[str]:
+    if _is_rank(results):
+        return []
     measures = selected_measures(results)
     ratio, slope = measures["observed_expected"], measures["calibration_slope"]
     if ratio["value"] is None:
@@ -154,9 +167,11 @@ def _alerts(results: Results) -> list[str]:
     )
     if alerts is None:
         return []
-    rule = f"Flagging a risk of {percent(results['threshold']['value'])} or more"
+    threshold = results["threshold"]["value"]
+    flagged = f"a score of {decimal(threshold, 3)}" if _is_rank(results) else f"a risk of {percent(threshold)}"
+    rule = f"Flagging {flagged} or more"
     if results["evaluation"]["folds"] and results["threshold"]["rule"] != "risk":
-        sentences = [f"The model flags a risk of {percent(results['threshold']['value'])} or more."]
+        sentences = [f"The model flags {flagged} or more."]
         rule = "Thresholds set in the same way in each fold"
     else:
         sentences = []

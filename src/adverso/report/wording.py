@@ -9,6 +9,10 @@ from adverso.evaluation.estimates import Estimate
 
 Results = dict[str, Any]
 
+RANK = (
+    "The score is a rank, not a risk: the labels come from alerts with no random sample of the rest, so it only orders "
+    "patients. For a risk, review such a sample too (`adverso serve --sample`), and run the study on those labels."
+)
 SYNTHETIC = "The data is synthetic, so nothing here says anything about real patients or medicines."
 DASH = "–"
 FEWEST = 5  # a smaller count of patients could point to one of them

@@ -80,6 +80,7 @@ def _explain(
     return {
         "task": scorer.task,
         "subject_id": store.with_own_ids(latest)["subject_id"][0].as_py(),
+        "score_is": saved.score_is,
         "synthetic": store.manifest["synthetic"],
         **explained,
     }

@@ -39,6 +39,7 @@ class SavedRun:
     seen: np.ndarray
     stores: dict[str, list[int]]
     closed_stores: tuple[str, ...] = ()  # those whose fingerprints are gone
+    score_is: str = "risk"  # or rank
 
     def save(self, folder: Path) -> None:
         self.predictor.save(folder / MODELS_FOLDER)
@@ -48,7 +49,7 @@ class SavedRun:
         write_json(folder / _SITE, {"site": self.site, "stores": self.stores, "closed_stores": self.closed_stores})
         if len(self.seen):
             np.save(folder / SEEN_FILE, self.seen, allow_pickle=False)
-        write_manifest(folder, "run", FORMAT_VERSION, patients_seen=len(self.seen))
+        write_manifest(folder, "run", FORMAT_VERSION, patients_seen=len(self.seen), score_is=self.score_is)
 
     @classmethod
     def load(cls, folder: PathLike, *, whole: bool = False) -> Self:
@@ -67,6 +68,7 @@ class SavedRun:
                 else np.zeros(0, np.uint64),
                 origin["stores"],
                 tuple(origin["closed_stores"]),
+                manifest.get("score_is", "risk"),
             )
 
     def comes_from(self, store: Store, among: Iterable[str]) -> bool:

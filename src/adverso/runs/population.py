@@ -97,6 +97,11 @@ class Population:
         return self.follow_up.weights
 
     @property
+    def score_is(self) -> str:
+        """What a model that is calibrated on these rows gives: a risk, or a rank where they stand for nobody else."""
+        return self.summary.get("score_is", "risk")
+
+    @property
     def has_enough(self) -> bool:
         return min((self.labels == 1).sum(), (self.labels == 0).sum()) >= self.study.fewest_cases
 

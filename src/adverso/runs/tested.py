@@ -48,6 +48,7 @@ class Tested:
             site_profile(population, self.metrics, common_diagnoses(population)),
             training.seen(),
             (encoder.stores if encoder else {}) | {store.id: sketch(store.subjects)},
+            score_is=population.score_is,
         )
 
     def write(self, folder: Path, saved: SavedRun, more: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -169,6 +169,7 @@ def _adapted(saved: SavedRun, way: Adaptation, tested: Tested) -> SavedRun:
         adapted,
         predictor=training.predictors[-1],
         site=site_profile(population, tested.metrics, common_diagnoses(population)),
+        score_is=population.score_is,
     )
     here = {store.id: sketch(store.subjects)}
     if way == "local":

@@ -3,7 +3,6 @@
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from pathlib import Path
 
 from fastapi import Depends, FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -28,7 +27,9 @@ def create_app(workbench: Workbench) -> FastAPI:
     app = FastAPI(telemetry=NO_TELEMETRY, openapi_url=None, redirect_slashes=False, lifespan=_lifespan)
     app.state.workbench = workbench
     app.add_middleware(Shield, site=workbench.options)
-    app.mount("/static", StaticFiles(directory=Path(__file__).parent / "pages" / "static"))
+    app.mount(
+        "/static", StaticFiles(packages=[("adverso.service.pages", "static"), ("adverso.report", "templates/shared")])
+    )
     app.include_router(health.router)
     machines, pages = machine_app(workbench), _pages(workbench)
     pages.state.openapi = machines.openapi

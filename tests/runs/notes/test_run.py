@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pyarrow as pa
@@ -6,6 +7,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet as pq
 import pytest
+from tiny_encoder import tiny_encoder
 
 import adverso
 from adverso.errors import AdversoError
@@ -67,6 +69,26 @@ def test_each_task_is_learned_and_a_patient_stays_in_one_fold(two_tasks):
     assert pc.mean(pc.equal(rows["label"], rows["predicted"])).as_py() > 0.97
     folds = rows.group_by(["task", "subject_id"]).aggregate([("fold", "count_distinct")])
     assert set(folds["fold_count_distinct"].to_pylist()) == {1}
+
+
+def test_a_run_carries_an_encoders_folder_and_not_its_path(tmp_path, monkeypatch):
+    monkeypatch.setenv("ADVERSO_CACHE", str(tmp_path / "cache"))
+    notes, labels = hospital(tmp_path)
+    study = QUICK | {"labels": write(tmp_path / "labels.csv", labels | {"split": parts()}), "tasks": "smoker"}
+    study |= {"models": "truncated", "encoder": str(tiny_encoder(tmp_path / "private" / "tiny"))}
+    adverso.run(study, notes, tmp_path / "run")
+    assert not [file for file in (tmp_path / "run").rglob("*.*") if b"private" in file.read_bytes()]
+
+    def scores(run):
+        classifier = SavedNotesRun.load(run, whole=True).classifiers["smoker"]
+        return classifier.probabilities(Documents(["rash", "well at home"]))["truncated"]
+
+    before, moved = scores(tmp_path / "run"), shutil.move(tmp_path / "run", tmp_path / "else" / "where")
+    shutil.rmtree(tmp_path / "private")
+    np.testing.assert_array_equal(scores(moved), before)
+    shutil.rmtree(moved / "encoder")
+    with pytest.raises(AdversoError, match=r"the run needs this encoder.*no such folder"):
+        scores(moved)
 
 
 def test_a_task_with_too_few_cases_is_named_and_left_out(two_tasks):

@@ -40,7 +40,7 @@ with distinct_rows as (
 select s.subject_id, prediction_time, []::text[] as ordered_codes, coalesce(r.split, s.split) as split,
        case when r.subject_id is null or label is null then 'unlabelled' when prediction_time is null then 'untimed'
             when prediction_time < $since::date then 'since' end as step,
-       label, label is not distinct from 1 as has_outcome, coalesce(weight, 1) as weight
+       label, label is not distinct from 1 as has_outcome, coalesce(weight, 1) as weight, score_is
 from subjects s left join distinct_rows r using (subject_id) order by s.subject_id, prediction_time
 """
 _TO_SCORE = f"""

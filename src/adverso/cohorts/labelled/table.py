@@ -48,8 +48,8 @@ def open_labels(path: Path, reading: Reading) -> Table:
 
 
 def read_rows(table: Table, key: str, columns: Sequence[str], *, needs_label: bool = True) -> pa.Table:
-    """`key`, `patient`, `prediction_time`, `labels` (a text or null for each of `columns`), `split`, `weight` and
-    `position`. Labels decide every figure, so one row that can't be read stops the work.
+    """`key`, `patient`, `prediction_time`, `labels` (a text or null for each of `columns`), `split`, `weight`,
+    `score_is` and `position`. Labels decide every figure, so one row that can't be read stops the work.
     """
     path = table.path
     with closing(connect()) as database:
@@ -66,6 +66,7 @@ def read_rows(table: Table, key: str, columns: Sequence[str], *, needs_label: bo
             ),
             "its split is not train, validation or test": "any_part and part is null",
             "its weight is no number above 0": f"{'weight' in table.columns} and not coalesce(weight > 0, false)",
+            "its score_is is not rank or risk": "score_is not in ('rank', 'risk')",
         }
         if not needs_label:
             problems = dict(list(problems.items())[:3])
@@ -74,6 +75,7 @@ def read_rows(table: Table, key: str, columns: Sequence[str], *, needs_label: bo
                        if(key is null and not labelled, '{ledger.EMPTY}', null) as problem
             from (select {own_id} as key, {patient} as patient, {time} as prediction_time,
                          [{labels}] as labels, finite({cells.number("weight")}) as weight,
+                         lower({cells.text("score_is")}) as score_is,
                          replace(lower({cells.text("split")}), ' ', '_') as given_part, position from batch)"""
         )
         database.register("given", rows).execute(
@@ -87,7 +89,7 @@ def read_rows(table: Table, key: str, columns: Sequence[str], *, needs_label: bo
                 raise row_error(path, position, cause)
         if losses := table.account.losses():
             raise AdversoError(f"{path}: {losses} Correct those rows.")
-        query = "select key, patient, prediction_time, labels, part as split, weight, position from judged"
+        query = "select key, patient, prediction_time, labels, part as split, weight, score_is, position from judged"
         return database.sql(f"{query} where key is not null order by position").to_arrow_table()
 
 

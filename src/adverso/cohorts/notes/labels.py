@@ -19,7 +19,9 @@ from adverso.sources.tables import NULL_WORDS, Reading, Table, column_name
 MOST_CLASSES = 200
 
 _LONGEST_CLASS = 60
-_NEVER_TASKS = re.compile(r"|(.*_)?(id|time|date|datetime)|split|weight|text|note_text|title|position_|unnamed.*")
+_NEVER_TASKS = re.compile(
+    r"|(.*_)?(id|time|date|datetime)|split|weight|score_is|text|note_text|title|position_|unnamed.*"
+)
 # Model-written. A study may still name one of these in `tasks`.
 _ABOUT_THE_ROW = re.compile(
     r"(.*_)?(comments?|notes?|remarks?|reason|rationale|evidence|reviewer|annotator|rater|author|by|fold|file(name)?)"

@@ -1,6 +1,7 @@
 """Finding a pretrained encoder's files, and knowing them again."""
 
 import hashlib
+import shutil
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -33,6 +34,11 @@ class EncoderFiles:
     fingerprint: str  # of the weights, configuration and tokenizer
     folder: Path
 
+    @property
+    def title(self) -> str:
+        """Its name, with no path of this machine."""
+        return self.name if self.revision else self.folder.name
+
 
 def find_encoder(name: str, revision: str | None = None) -> EncoderFiles:
     """A folder, or a Hugging Face name, which is downloaded only if it isn't on disk."""
@@ -49,6 +55,13 @@ def find_encoder(name: str, revision: str | None = None) -> EncoderFiles:
             f"Encoder {name}: it can't be read ({error.strerror}). Check that you may open it."
         ) from error
     return EncoderFiles(str(folder) if is_own else name, None if is_own else folder.name, fingerprint, folder)
+
+
+def copy_encoder(folder: Path, copy: Path) -> None:
+    """The files that a download would have brought, and all that its fingerprint rests on."""
+    copy.mkdir(parents=True)
+    for path in {path for pattern in (*_PATTERNS, *_DECISIVE) for path in folder.glob(pattern) if path.is_file()}:
+        shutil.copyfile(path, copy / path.name)
 
 
 def _from_hub(name: str, revision: str | None) -> Path:

@@ -2,11 +2,12 @@
 
 from datetime import date
 from pathlib import Path
-from typing import ClassVar, Literal
+from typing import Any, ClassVar, Literal
 
 from adverso.cohorts.cohort import Cohort
 from adverso.cohorts.labelled.build import LabelledCohort, rows_to_score
 from adverso.runs.base_study import Label
+from adverso.runs.follow_up import FollowUp
 from adverso.runs.question import Question
 from adverso.runs.study import Scoring, Study
 from adverso.sources.tables import Reading
@@ -32,3 +33,6 @@ class LabelledStudy(Study):
 
     def _candidates(self, store: Store, question: Question, scoring: Scoring) -> Cohort:
         return rows_to_score(store, scoring.listed, self.reading, scoring.at)
+
+    def describe(self, store: Store, question: Question, cohort: Cohort, follow_up: FollowUp) -> dict[str, Any]:
+        return {"score_is": "rank" if "rank" in cohort.rows["score_is"].unique().to_pylist() else "risk"}

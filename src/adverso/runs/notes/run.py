@@ -52,7 +52,7 @@ def write_run(
         seen = np.unique(np.concatenate([*shaping, *([start.seen] if start else [])]))
         by_name = dict(zip(names, classifiers, strict=True))
         saved = SavedNotesRun(recorded, labelled.key, score_is, by_name, seen, store.id, corpus.eligibility)
-        saved.save(draft.result, study.dictionary)
+        saved.save(draft.result, study)
         by_task = dict(zip(names, tested, strict=True))
         metrics = results(recorded.filled_in(), store.summary(), labelled, by_task, skipped, score_is, study.seed)
         order = [(name, "ascending") for name in ("task", "model", "subject_id", labelled.key)]

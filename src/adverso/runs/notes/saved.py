@@ -9,6 +9,7 @@ import numpy as np
 
 from adverso.cohorts.eligibility import Eligibility
 from adverso.errors import AdversoError
+from adverso.models.documents.encoder_files import copy_encoder
 from adverso.outputs import PathLike, read_manifest, reading, write_manifest
 from adverso.report.documents.names import CONCEPTS
 from adverso.runs.folder import FORMAT_VERSION, MODELS_FOLDER, SEEN_FILE, STUDY_FILE
@@ -42,8 +43,14 @@ class SavedNotesRun:
     store: str | None  # the id of the store that the study's bundles describe
     eligibility: tuple[CodeSet, ...] = ()  # the codes of each of the study's rules
 
-    def save(self, folder: Path, dictionary: Path | None) -> None:
-        """A table of terms is copied, since the scores would change with it. Whole vocabularies are too large."""
+    def save(self, folder: Path, given: NotesStudy) -> None:
+        """Encoders and a table of terms are copied from the study as `given`, since the scores would change with them.
+
+        Whole vocabularies are too large.
+        """
+        for key, encoder in given.encoder_folders().items():
+            copy_encoder(encoder, folder / getattr(self.study, key))
+        dictionary = given.dictionary
         if dictionary and dictionary.is_file() and dictionary.stat().st_size <= _MOST_BYTES_COPIED:
             (folder / _DICTIONARY).mkdir()
             shutil.copyfile(dictionary, folder / _DICTIONARY / dictionary.name)

@@ -59,11 +59,21 @@ class NotesStudy(ReadingSettings, BaseStudy):
         return tuple(name + end for name in names for end in (endings if READERS[name].takes_concepts else [""]))
 
     def found_from(self, folder: Path) -> Self:
-        local = {key: str((folder / name).resolve()) for key, name in self._encoders() if (folder / name).is_dir()}
+        paths = [(key, start / Path(name).expanduser()) for start in (Path(), folder) for key, name in self._encoders()]
+        local = {key: str(path.resolve()) for key, path in paths if path.is_dir()}  # the study's folder wins
         return super().found_from(folder).model_copy(update=local)
 
     def paths(self) -> list[Path]:
-        return [*super().paths(), *(Path(name) for _, name in self._encoders() if Path(name).is_absolute())]
+        return [*super().paths(), *self.encoder_folders().values()]
+
+    def encoder_folders(self) -> dict[str, Path]:
+        """By key, the encoders that are given as folders."""
+        return {key: Path(name) for key, name in self._encoders() if Path(name).is_absolute()}
+
+    def as_run(self, method: str | None, folder: Path) -> Self:
+        """A run holds a copy of each encoder's folder. The dot keeps a lost copy from being sought by name."""
+        copies = {key: f"./{key}/{path.name}" for key, path in self.encoder_folders().items()}
+        return super().as_run(method, folder).model_copy(update=copies)
 
     def _encoders(self) -> list[tuple[str, str]]:
         return [(key, name) for key in _ENCODER_KEYS if (name := getattr(self, key, None))]

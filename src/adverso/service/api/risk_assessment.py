@@ -5,6 +5,7 @@ from typing import Any
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
+from adverso.report.wording import RANK
 from adverso.service.live.assessment import Assessment, Reason
 from adverso.service.live.model import LiveModel
 from adverso.text.fhir.codes import Json, one_line
@@ -45,17 +46,25 @@ def risk_assessment(
 
 
 def _prediction(model: LiveModel, risk: float, reasons: tuple[Reason, ...]) -> Json:
+    if model.saved.score_is == "rank":  # a client would show a probability as a risk
+        numbers = {"score": risk, "threshold": model.threshold}
+        extensions = [*_decimals(numbers), *map(_reason, reasons)]
+        return {"extension": extensions, "outcome": {"text": one_line(model.outcome)}, "rationale": RANK}
     fractions = {"risk": risk, "usual-risk": model.usual_risk, "threshold": model.threshold}
     return {
         "extension": [
             _extension("probability-unit", valueCode="%"),
-            *(_extension(name, valueDecimal=value) for name, value in fractions.items() if value is not None),
+            *_decimals(fractions),
             *map(_reason, reasons),
         ],
         "outcome": {"text": one_line(model.outcome)},
         "probabilityDecimal": 100 * risk,
         "rationale": f"The risk for {model.period}. {_UNIT}",
     }
+
+
+def _decimals(numbers: dict[str, float | None]) -> list[Json]:
+    return [_extension(name, valueDecimal=value) for name, value in numbers.items() if value is not None]
 
 
 def _reason(reason: Reason) -> Json:

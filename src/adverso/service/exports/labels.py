@@ -50,15 +50,15 @@ def labels_of(connection: Connection, queue: RowMapping) -> Labels:
     ]
     if not (labelled := np.array([label is not None for label in labels], bool)).any():
         raise AdversoError(f"There are no labels yet: no case with a {queue['unit']} is confirmed or rejected.")
+    origins = np.array([min((case.origin for case in own), key=_ORIGINS.index) for own in units.values()])
     weights = sampling_weights(
-        np.array([own[0].score for own in units.values()]),
-        np.array([min((case.origin for case in own), key=_ORIGINS.index) for own in units.values()]),
-        labelled,
-        queue["unflagged"],
+        np.array([own[0].score for own in units.values()]), origins, labelled, queue["unflagged"]
     )
     table = {name: [own[0][place] for own in units.values()] for place, name in enumerate(columns, 3)}
     # Six decimals, so that no reader takes a weight such as 1.125 for a number with a mark between thousands.
     table |= {"label": labels, "weight": [f"{weight:.6f}" for weight in weights]}
+    if queue["unflagged"] and not (labelled & (origins == "sample")).any():  # nothing stands for the unflagged
+        table["score_is"] = ["rank"] * len(units)
     shown = [case.id for own, kept in zip(units.values(), labelled, strict=True) if kept for case in own]
     return Labels(pa.table(table).filter(pa.array(labelled)), [case for case in shown if found.get(case)])
 

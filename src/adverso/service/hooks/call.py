@@ -49,7 +49,7 @@ class Call:
         drafts, selections = self._drafts()
         orders = self._orders(drafts, selections)
         if not self._model.in_exposure(orders):
-            return Assessment("not_exposed", self._now, "No order is in the study's exposure.")
+            return self._model.unexposed(orders, self._now)
         patient, past = self._patient(self._bench.fhir.order_time(drafts) or _day_written(drafts))
         if self._store_end is None:  # the record's Encounters tell which stay an order belongs to
             orders = self._bench.fhir.orders(drafts, selections, self._beside)

@@ -97,7 +97,7 @@ def _earlier_event(model: LiveModel, assessment: Assessment) -> tuple[str, list[
 
 def _no_estimate(model: LiveModel, assessment: Assessment) -> tuple[str, list[str]]:
     return f"No risk could be estimated for {model.outcome}", [
-        "The model can't judge this record. **That does not mean that the risk is low.**",
+        "The model can't judge this case. **That does not mean that the risk is low.**",
         f"Why: {_text(assessment.why)}",
         *_ordered(assessment),
     ]

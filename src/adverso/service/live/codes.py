@@ -75,6 +75,9 @@ class RunCodes:
             for code, name in codes.items()
         ]
 
+    def is_stored(self, code: str) -> bool:
+        return code in self._stored
+
     def question(self, lines: Collection[Line]) -> Question:
         """The study's concept sets, with those of these codes that belong in them."""
         new = frozenset(line._replace(description=None) for line in lines if line.code not in self._stored)

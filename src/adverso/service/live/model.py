@@ -26,7 +26,6 @@ from adverso.runs.records import Records
 from adverso.runs.study import Scoring
 from adverso.runs.tasks import task_runs
 from adverso.runs.variations import load_study
-from adverso.runs.vocabulary import has_note_facts
 from adverso.service.live.assessment import Assessment, Order, Reason, Standing
 from adverso.service.live.codes import Line, RunCodes
 from adverso.service.live.inputs import Inputs
@@ -43,6 +42,7 @@ _MOST_UNKNOWN = 0.5
 _SCORERS = ThreadPoolExecutor(min(os.cpu_count() or 1, 4), "scorer")
 _NO_STORE = "This server has no store, so rare codes do not count towards their groups. Start it with --data."
 _NO_NOTES = "The model learned from facts in notes, and this record comes without them"
+_UNKNOWN_DRUG = "An order's drug code is unknown here, so it can't be told whether it is one of the study's drugs"
 _ORDER_CODES = pa.schema(map(schema.EVENTS.field, ("code", "source_code")))
 
 
@@ -60,11 +60,12 @@ class LiveModel:
         self.version = content_digest(run)[:12]
         self.model = predictor.selected
         self.threshold = None if study.threshold.rule == "youden" else predictor.candidates[self.model].threshold
-        self.usual_risk: float | None = self.saved.site["test"]["observed_risk"]["value"]
+        observed = self.saved.site["test"]["observed_risk"]["value"]
+        self.usual_risk: float | None = observed if self.saved.score_is == "risk" else None
         self.synthetic = bool(self.saved.site.get("synthetic") or (store and store.manifest["synthetic"]))
         self._store, self._codes, self._inputs = store, RunCodes(self.saved, store), Inputs(self.saved)
         self.needs_notes = self.saved.vocabulary.note_facts
-        self.store_has_notes = bool(self.needs_notes and store and has_note_facts(store))
+        self.store_has_notes = bool(self.needs_notes and store and not self.saved.vocabulary.misses_note_facts(store))
         self._known = frozenset(self.saved.vocabulary.known)
         for member in predictor.members.get("trajectory", ()):
             member.freeze()  # type: ignore[attr-defined]
@@ -72,6 +73,14 @@ class LiveModel:
     def in_exposure(self, orders: Sequence[Order]) -> list[Order]:
         """Those of the study's drugs and routes."""
         return self._exposing(orders, self._codes.question(self._codes.of_orders(orders)))
+
+    def unexposed(self, orders: Sequence[Order], at: datetime) -> Assessment:
+        """For orders of which none is `in_exposure`. One with an unknown code may be that drug all the same."""
+        exposure = self.saved.question.sets["exposure"]
+        by_route = self._by_route(orders) if exposure.cohort is None else []
+        if unknown := tuple(order for order in by_route if not self._is_known_drug(order)):
+            return Assessment("declined", at, _UNKNOWN_DRUG, unknown)
+        return Assessment("not_exposed", at, "No order is in the study's exposure")
 
     def assess(self, patient: Store, at: datetime | None, orders: Sequence[Order] | None) -> Assessment:
         """With `orders`, they are the index event at `at`, or now. Without, the patient is scored as `score` would."""
@@ -84,7 +93,7 @@ class LiveModel:
         events, periods, scoring = recorded, shard.periods, Scoring(at)
         if orders is not None:
             if not ordered:
-                return Assessment("not_exposed", now, "No order is in the study's exposure")
+                return self.unexposed(orders, now)
             subject_id, scoring = shard.subjects["subject_id"][0].as_py(), Scoring(now, signing=True)
             events = with_orders(events, subject_id, [self._codes.spelled(order) for order in orders], now)
             spans = [observed_until(each, subject_id, now) for each in (periods, *self._stored_periods(patient))]
@@ -162,17 +171,29 @@ class LiveModel:
             yield "The outcome is a cohort of the store, so this record was not checked for an earlier one."
 
     def _exposing(self, orders: Sequence[Order], question: Question) -> list[Order]:
+        if not (orders := self._by_route(orders)):
+            return []
+        spelled = pa.Table.from_pylist([self._codes.spelled(order)._asdict() for order in orders], _ORDER_CODES)
+        return list(compress(orders, question.sets["exposure"].holds(spelled).to_pylist()))
+
+    def _by_route(self, orders: Sequence[Order]) -> list[Order]:
+        """Those whose route would let them count."""
         study = self.saved.study
         if not isinstance(study, PredictStudy):
             return []
         routes = [route_name(route) for route in study.route]
-        spelled = pa.Table.from_pylist([self._codes.spelled(order)._asdict() for order in orders], _ORDER_CODES)
-        of_drug = compress(orders, question.sets["exposure"].holds(spelled).to_pylist())
-        return [order for order in of_drug if not routes or (order.route or "unknown") in routes]
+        return [order for order in orders if not routes or (order.route or "unknown") in routes]
+
+    def _is_known_drug(self, order: Order) -> bool:
+        return any(self._codes.is_stored(line.code) or self._knows(line) for line in self._codes.of_orders([order]))
+
+    def _knows(self, line: Line) -> bool:
+        """A code is known if the model knows it or any of its ancestors."""
+        return line.code in self._known or not self._known.isdisjoint(line.ancestors)
 
     def _unknown_share(self, events: pa.Table, lines: list[Line], at: datetime) -> float:
-        """Of the events on record by then. A code is known if the model knows it or any of its ancestors."""
-        known = [line.code for line in lines if line.code in self._known or not self._known.isdisjoint(line.ancestors)]
+        """Of the events on record by then."""
+        known = [line.code for line in lines if self._knows(line)]
         is_general = pc.is_in(events["domain"], pa.array([schema.PERSON_DOMAIN, "visit"]))  # known at every site
         seen = pc.and_not(pc.less_equal(events["known_at"], pa.scalar(at, schema.TIME)), is_general)
         codes = events["code"].filter(seen)

@@ -43,8 +43,8 @@ class LiveRecord(Store):
     def shards(self) -> Iterator[Shard]:
         return iter([self._held] if self._held else [])
 
-    def map(self, step: str, work: Callable[[Shard], Result]) -> list[Result]:
-        return [work(shard) for shard in self.shards()]
+    def stream(self, step: str, work: Callable[[Shard], Result]) -> Iterator[Result]:
+        return map(work, self.shards())
 
 
 def with_orders(events: pa.Table, subject_id: int, orders: Sequence[Order], at: datetime) -> pa.Table:

@@ -59,7 +59,7 @@ def _scored(scorer: Scorer, records: Records, warnings: list[str]) -> Scored:
         in_training=np.isin(fingerprints(scorer.store.about(rows["subject_id"])), scorer.saved.seen),
     )
     title = _named(scorer.task) or scorer.run.name
-    return Scored(title, study.kind, scorer.task, "prediction_time", "risk", units, warnings=warnings)
+    return Scored(title, study.kind, scorer.task, "prediction_time", scorer.saved.score_is, units, warnings=warnings)
 
 
 def _named(task: str) -> str:

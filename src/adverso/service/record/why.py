@@ -58,7 +58,8 @@ def _explain(store: Store, run: Path, task: str, scored_at: datetime, subject: s
     predictor = scorer.saved.predictor
     explained = explanation(predictor.only(predictor.selected), scorer.records(rows.slice(0, 1), patient))
     parts = explained["contributions"]
-    return {"model": explained["model"], "risk": explained["risk"], "parts": parts[:_LISTED], "count": len(parts)}
+    facts = {"model": explained["model"], "risk": explained["risk"], "score_is": scorer.saved.score_is}
+    return facts | {"parts": parts[:_LISTED], "count": len(parts)}
 
 
 @lru_cache(maxsize=32)

@@ -109,7 +109,7 @@ def save_verdict(
 def awaits(user: User) -> ColumnElement[bool]:
     """A condition on `cases`: those that wait for a verdict which this person can give."""
     alone = exists().where(queues.c.id == cases.c.queue_id, queues.c.reviewers == 1).correlate(cases)
-    must_confer = and_(~_third_person_exists(), ~_gave(user.id, "conferring"))
+    must_confer = and_(~_third_person_exists(), _last_to_confer().is_distinct_from(user.id))  # so they take turns
     return and_(
         cases.c.status.in_((*PENDING, "disputed")),
         or_(
@@ -219,6 +219,11 @@ def _status_after(case: RowMapping, stage: str, verdict: Verdict, others: list[V
 def _gave(user_id: int | ColumnElement[int], stage: str) -> ColumnElement[bool]:
     given = verdicts.c.case_id == cases.c.id, verdicts.c.user_id + 0 == user_id, verdicts.c.stage == stage
     return exists().where(*given).correlate_except(verdicts)  # "+ 0" keeps SQLite on the index by case
+
+
+def _last_to_confer() -> ColumnElement[int]:
+    conferred = select(verdicts.c.user_id).where(verdicts.c.case_id == cases.c.id, verdicts.c.stage == "conferring")
+    return conferred.order_by(verdicts.c.id.desc()).limit(1).correlate_except(verdicts).scalar_subquery()
 
 
 def _third_person_exists() -> ColumnElement[bool]:

@@ -28,8 +28,7 @@ _FILE = "encoder.json"
 
 def chosen_encoder(setup: Setup, strategy: Strategy) -> Encoder:
     """Refuses one that can't be had or doesn't suit the strategy, so it can be called before any long work."""
-    is_long, settings = strategy == "long_attention", setup.settings
-    name = (settings.long_encoder if is_long else None) or settings.encoder or "default"
+    is_long, name = strategy == "long_attention", _named(setup, strategy)
     remedy = "Set `long_encoder` to a model for long text, or use `hierarchical`, which reads any length."
     if name == "default":
         defaults = LONG_DEFAULTS if is_long else DEFAULTS
@@ -45,6 +44,11 @@ def chosen_encoder(setup: Setup, strategy: Strategy) -> Encoder:
     return encoder
 
 
+def _named(setup: Setup, strategy: Strategy) -> str:
+    settings = setup.settings
+    return (settings.long_encoder if strategy == "long_attention" else None) or settings.encoder or "default"
+
+
 def vectors(documents: Documents, setup: Setup, strategy: Strategy) -> np.ndarray:
     return vectors_by(documents, chosen_encoder(setup, strategy), strategy)
 
@@ -57,16 +61,16 @@ def vectors_by(documents: Documents, encoder: Encoder, strategy: Strategy) -> np
 
 
 def save_encoder(encoder: Encoder, folder: Path) -> None:
-    """Only which one it is."""
+    """Only which one it is. Where a folder lies is for the study to say."""
     files = encoder.files
-    write_json(folder / _FILE, {"name": files.name, "revision": files.revision, "fingerprint": files.fingerprint})
+    write_json(folder / _FILE, {"name": files.title, "revision": files.revision, "fingerprint": files.fingerprint})
 
 
-def load_encoder(folder: Path) -> Encoder:
+def load_encoder(folder: Path, setup: Setup, strategy: Strategy) -> Encoder:
     saved = read_json(folder / _FILE)
     remedy = "Put back the files that it was fitted with, or run the study again."
     try:
-        files = find_encoder(saved["name"], saved["revision"])
+        files = find_encoder(saved["name"] if saved["revision"] else _named(setup, strategy), saved["revision"])
     except AdversoError as error:
         raise AdversoError(f"{folder / _FILE}: the run needs this encoder. {remedy} {error}") from error
     if files.fingerprint != saved["fingerprint"]:
@@ -93,12 +97,11 @@ class _EncodedReader(Reader):
         self.head.save(folder)
 
     def load(self, folder: Path) -> Self:
-        self.encoder, self.head = load_encoder(folder), Head.load(folder)
+        self.encoder, self.head = load_encoder(folder, self.setup, self.strategy), Head.load(folder)
         return self
 
     def details(self) -> dict[str, Any]:
-        files = self.encoder.files
-        return {"encoder": files.name if files.revision else files.folder.name, **self.head.choice}
+        return {"encoder": self.encoder.files.title, **self.head.choice}
 
     def _read(self, documents: Documents) -> np.ndarray:
         return vectors_by(documents, self.encoder, self.strategy)
