@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint
+.PHONY: demo test lint benchmark
 
 demo: $(INSTALLED)
 	$(BIN)/adverso demo --force
@@ -16,6 +16,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Rewrites the tables of docs/performance.md. For some groups or other options: make benchmark ARGS="headline --smoke"
+benchmark: $(INSTALLED)
+	$(BIN)/python -m benchmarks --folder .benchmarks $(ARGS)
 
 $(INSTALLED): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

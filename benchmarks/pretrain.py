@@ -1,6 +1,6 @@
 """An epoch of pretraining at the paper's size beside a tuned `BertForMaskedLM`, as whole commands.
 
-    python benchmarks/pretrain.py [--patients N]
+    python -m benchmarks.pretrain [--patients N]
 
 All three train on the same sequences, on a GPU if there is one. The peer needs the package `transformers`.
 """
@@ -16,7 +16,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import torch
 from pyarrow.csv import write_csv
-from timing import measure
 
 import adverso
 from adverso.features.timelines import Timelines
@@ -28,6 +27,8 @@ from adverso.runs.encoder import Encoder
 from adverso.sequences import SPECIAL_TOKENS
 from adverso.sources.ingest import open_data
 from adverso.store.history import whole_histories
+from benchmarks.table import cost
+from benchmarks.timing import measure
 
 PATIENTS = 2000
 PEER = "BertForMaskedLM"
@@ -86,12 +87,12 @@ def compare(folder, patients=PATIENTS, peer_python=sys.executable):
     adverso.ingest(folder / "tables", folder / "store", force=True)
     for objective in ("causal", "masked"):
         command = [Path(sys.executable).with_name("adverso"), "pretrain", folder / "store", "--out", folder / objective]
-        figures = measure([*command, "--size", "paper", "--epochs", 1, "--objective", objective], folder / objective)
+        figures = cost(measure([*command, "--size", "paper", "--epochs", 1, "--objective", objective, "--force"]))
         shape, pieces = trained_on(folder, objective)
         rows.append((f"adverso pretrain, {objective}", *figures, len(pieces.tokens)))
     np.savez(folder / "masked.npz", tokens=pieces.tokens, offsets=pieces.offsets, vocabulary=sum(shape.domain_sizes))
     command = [peer_python, Path(__file__).with_name("bert_peer.py"), folder / "masked.npz", folder / "bert"]
-    return [(PEER, *measure(command, folder / "bert"), len(pieces.tokens)), *rows]
+    return [(PEER, *cost(measure(command)), len(pieces.tokens)), *rows]
 
 
 def operations(shape, pieces):

@@ -112,8 +112,7 @@ def _resources(events: int) -> list[tuple[str, int, dict]]:
     ]
 
 
-def write(folder: Path, events: int) -> dict:
-    folder.mkdir(parents=True, exist_ok=True)
+def write(folder: Path, events: int) -> None:
     visits = max(1, events // EVENTS_A_VISIT)
     with duckdb.connect() as database:
         database.execute(f"set enable_progress_bar = false; {_MACROS}")
@@ -129,4 +128,3 @@ def write(folder: Path, events: int) -> dict:
                 to $file (format csv, header false, quote '', escape '', delimiter '\t')""",
                 {"file": str(folder / f"{type}.{index:03}.ndjson")},
             )
-    return {"source": folder}

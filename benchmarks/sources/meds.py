@@ -32,7 +32,7 @@ from numbered
 """
 
 
-def write(folder: Path, events: int) -> dict:
+def write(folder: Path, events: int) -> None:
     (folder / "data" / "train").mkdir(parents=True)
     (folder / "metadata").mkdir()
     size = _EVENTS_A_PATIENT * _PATIENTS_A_SHARD
@@ -44,4 +44,3 @@ def write(folder: Path, events: int) -> dict:
             """select 'LAB//' || i || '//mg/dL' as code, 'Lab ' || i as description,
                       ['LOINC/' || i || '-0'] as parent_codes from range(50800, 51300) t(i)"""
         ).write_parquet(str(folder / "metadata" / "codes.parquet"))
-    return {"source": folder}

@@ -49,7 +49,7 @@ _TABLES = {
 }
 
 
-def write(folder: Path, events: int) -> dict:
+def write(folder: Path, events: int) -> None:
     patients = max(events // _EVENTS_A_PATIENT, 1)
     stays = patients * _STAYS_A_PATIENT
     queries = {
@@ -68,4 +68,3 @@ def write(folder: Path, events: int) -> dict:
         for name, query in queries.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             database.sql(query).write_csv(str(folder / f"{name}.csv.gz"), compression="gzip")
-    return {"source": folder}

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import duckdb
 
-EVENTS_A_PATIENT, EVENTS_A_VISIT, CONCEPTS = 200, 20, 20_000
+EVENTS_A_VISIT, CONCEPTS = 20, 20_000
 SHARES = {"measurement": 0.50, "drug_exposure": 0.23, "condition_occurrence": 0.15, "procedure_occurrence": 0.07}
 
 # Rows come in no order of patient or time. Each event lies inside one of its patient's visits.
@@ -82,12 +82,13 @@ TABLES = {
 }
 
 
-def write(folder: Path, events: int, patients: int | None = None) -> dict:
-    folder.mkdir(parents=True, exist_ok=True)
+def patients_of(events: int) -> int:
+    return events * 3 // 1000
+
+
+def write(folder: Path, events: int) -> None:
     database = duckdb.connect()
-    patients = patients or events // EVENTS_A_PATIENT
-    database.execute(f"set enable_progress_bar = false; set variable patients = {patients}")
+    database.execute(f"set enable_progress_bar = false; set variable patients = {patients_of(events)}")
     database.execute(f"set variable visits = {events // EVENTS_A_VISIT}; {MACROS}")
     for name, query in TABLES.items():
         database.sql(query.format(rows=round(events * SHARES.get(name, 0)))).write_csv(str(folder / f"{name}.csv"))
-    return {"source": folder}

@@ -33,12 +33,10 @@ join visits using (visit_id)
 """
 
 
-def write(folder: Path, events: int) -> dict:
-    folder.mkdir(parents=True, exist_ok=True)
+def write(folder: Path, events: int) -> None:
     patients = max(events // _EVENTS_A_PATIENT, 1)
     sizes = {"patients": patients, "visits": patients * _VISITS_A_PATIENT, "events": events}
     with duckdb.connect() as database:
         database.execute(f"create table visits as {_VISITS.format(**sizes)}")
         for name, query in {"subjects": _SUBJECTS, "visits": "from visits", "events": _EVENTS}.items():
             database.sql(query.format(**sizes)).write_csv(str(folder / f"{name}.csv"))
-    return {"source": folder}

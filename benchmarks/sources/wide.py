@@ -19,8 +19,7 @@ tables:
 """
 
 
-def write(folder: Path, events: int) -> dict:
-    folder.mkdir(parents=True, exist_ok=True)
+def write(folder: Path, events: int) -> None:
     rows = events // (_COLUMNS * _FILLED_PERCENT // 100 + 1)
     labs = {
         f"lab_{n}": f"case when hash(i * 97 + {n}) % 100 < {_FILLED_PERCENT} then hash(i * 89 + {n}) % 2000 / 10 end"
@@ -32,4 +31,3 @@ def write(folder: Path, events: int) -> dict:
     with duckdb.connect() as database:
         database.sql(query).write_csv(str(folder / "hours.csv"))
     (folder / "mapping.yaml").write_text(_MAPPING.format(labs=", ".join(labs)), encoding="utf-8")
-    return {"source": folder, "mapping": folder / "mapping.yaml"}

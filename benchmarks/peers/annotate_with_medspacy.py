@@ -1,4 +1,4 @@
-"""medspaCy's default pipeline with its sectionizer: medspacy_peer.py NOTES.jsonl TERMS.csv OUT.jsonl"""
+"""medspaCy's default pipeline with its sectionizer: annotate_with_medspacy.py NOTES.jsonl TERMS.csv OUT.jsonl"""
 
 import csv
 import json

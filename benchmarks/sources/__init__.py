@@ -1,0 +1,1 @@
+"""Generators of input. Each module's `write` fills a folder, given its size."""
