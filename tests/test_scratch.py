@@ -1,4 +1,5 @@
 import tempfile
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -29,9 +30,7 @@ def test_ragged_rows_are_taken_in_any_order_from_any_parts(room, monkeypatch):
         ragged.add(part, np.array([len(rows[row]) for row in part], int), [joined, joined[:, 0]])
     for wanted in [np.arange(40), np.zeros(0, int), np.array([7]), random.integers(0, 40, 100)]:
         offsets, (both, first) = ragged.take(wanted)
-        assert [both[a:b].tolist() for a, b in zip(offsets, offsets[1:], strict=False)] == [
-            rows[row].tolist() for row in wanted
-        ]
+        assert [both[a:b].tolist() for a, b in pairwise(offsets)] == [rows[row].tolist() for row in wanted]
         assert first.tolist() == both[:, 0].tolist()
 
 

@@ -84,13 +84,13 @@ class RaggedRows:
         """Places among `rows`, in groups that are read together."""
         parts = self._part_of[rows]
         order = np.argsort(parts, kind="stable")
-        return np.split(order, np.flatnonzero(np.diff(parts[order])) + 1)
+        return np.split(order, np.flatnonzero(np.diff(parts[order])) + 1) if len(rows) else []
 
     def take(self, rows: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         """Where each of these rows starts and the last one ends, and new arrays that hold them end to end."""
         offsets = offsets_of(self.lengths[rows])
         taken = [np.empty((offsets[-1], *first.shape[1:]), first.dtype) for first in self._parts[0]]
-        for places in self.by_part(rows) if offsets[-1] else ():
+        for places in self.by_part(rows):
             starts, lengths = self._starts[rows[places]], self.lengths[rows[places]]
             low, high = starts.min(), (starts + lengths).max()
             here, there = _lines(starts - low, lengths), _lines(offsets[places], lengths)

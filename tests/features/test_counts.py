@@ -18,9 +18,10 @@ from records import (
     learnable,
 )
 
+from adverso.features.blocks import Key, Measure
 from adverso.features.counts import CountFeatures
 from adverso.features.settings import FeatureSettings
-from adverso.features.tallies import Key, Measure, Tallies
+from adverso.features.tallies import Tallies
 from adverso.features.timelines import Timelines
 from adverso.features.tokens import Tokenizer
 from adverso.store.history import ROWS

@@ -4,8 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from records import CREATININE, Export, code, day
 
+from adverso.features.blocks import Measure
 from adverso.features.settings import FeatureSettings
-from adverso.features.tallies import Measure, Tallies
+from adverso.features.tallies import Tallies
 from adverso.features.timelines import Timelines
 from adverso.features.tokens import Tokenizer
 from adverso.store.codes import code_name, prefix_ancestors

@@ -33,14 +33,17 @@ class Sign(NamedTuple):
         return self.cases / self.of_cases - self.non_cases / self.of_non_cases
 
 
-def give_aways(matrix: sparse.csr_array, labels: np.ndarray, groups: np.ndarray | None = None) -> list[Sign]:
+def give_aways(
+    matrix: sparse.csr_array, labels: np.ndarray, groups: np.ndarray | None = None, among: int | None = None
+) -> list[Sign]:
     """The signs that give the label away, strongest first. What the matrix does not store is absent.
 
     A patient counts once as a case and once as a non-case at most, so that one patient's episodes raise no alarm.
+    Chance is allowed for as if the columns were picked from `among` others.
     """
     counted = one_row_each(2 * patient_numbers(groups, len(labels)) + (labels == 1), is_followed(labels))
     ill, well = (matrix[np.flatnonzero(counted & (labels == label))].tocsc() for label in (1, 0))
-    totals, width = (ill.shape[0], well.shape[0]), matrix.shape[1]
+    totals, width = (ill.shape[0], well.shape[0]), among or matrix.shape[1]
     if min(totals) < _FEWEST_CASES:
         return []
     signs = []

@@ -1,8 +1,14 @@
 """Information gain, in bits."""
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
+
+from adverso.ragged import order_within
+
+_CELLS_AT_ONCE = 200_000
 
 
 def gain(groups: np.ndarray) -> np.ndarray:
@@ -12,12 +18,21 @@ def gain(groups: np.ndarray) -> np.ndarray:
 
 def best_split_gains(columns: sparse.csr_array, labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     """For each column, the gain of its best cut into lower and higher values."""
-    cells, width = columns.tocoo(), columns.shape[1]
     sides = np.column_stack([weights * (labels == 1), weights * (labels != 1)])
+    by_column = columns.tocsc()
+    starts = np.flatnonzero(np.diff(by_column.indptr[:-1] // _CELLS_AT_ONCE, prepend=-1))
+    spans = pairwise([*starts, columns.shape[1]])
+    return np.concatenate(
+        [np.zeros(0), *(_best_cuts(by_column[:, first:last].tocoo(), sides) for first, last in spans)]
+    )
+
+
+def _best_cuts(cells: sparse.coo_array, sides: np.ndarray) -> np.ndarray:
+    width = cells.shape[1]
     stored = np.column_stack([np.bincount(cells.col, side[cells.row], width) for side in sides.T])
     # A column's zeros enter as one value, so that the work follows the stored cells.
     owners, values = np.append(cells.col, np.arange(width)), np.append(cells.data, np.zeros(width))
-    order = np.lexsort((values, owners))
+    order = order_within(owners, values)
     owners, values, whole = owners[order], values[order], sides.sum(axis=0)
     below = np.concatenate([sides[cells.row], whole - stored])[order].cumsum(axis=0) - owners[:, None] * whole
     cuts = np.flatnonzero((owners[1:] == owners[:-1]) & (values[1:] > values[:-1]))

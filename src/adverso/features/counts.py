@@ -1,7 +1,7 @@
 """Sparse features from tallies: codes and their ancestors by window, lab summaries, age and sex."""
 
-import hashlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -9,10 +9,13 @@ from typing import NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
+from adverso.features.blocks import Block, Key, Measure
+from adverso.features.column_survey import ColumnSurvey
 from adverso.features.levels import level_of
 from adverso.features.settings import FeatureSettings
-from adverso.features.tallies import Block, Key, Measure, Tallies
+from adverso.features.tallies import Tallies
 from adverso.outputs import read_json, write_json
+from adverso.ragged import sparse_rows
 from adverso.store.codes import prefix_ancestors
 
 # A rarer feature can't be learned from, and its name in a saved model could point to a patient.
@@ -31,6 +34,12 @@ class Feature(NamedTuple):
     spread: float = 1.0
 
 
+class _Candidates(NamedTuple):
+    measure: Measure
+    keys: list[Key]
+    columns: Callable[[Tallies], sparse.csr_array]  # one for each key
+
+
 class CountFeatures:
     """Columns chosen and scaled on training rows. Zero always means absent, unmeasured or typical.
 
@@ -47,25 +56,35 @@ class CountFeatures:
         self._layout: _Layout | None = None
 
     def fit(self, tallies: Tallies) -> Self:
-        patients = np.unique(tallies.subject_ids, return_inverse=True)[1]
-        fewest = max(MIN_PATIENTS, _MIN_SHARE_OF_PATIENTS * (patients.max() + 1))
+        fewest = max(MIN_PATIENTS, _MIN_SHARE_OF_PATIENTS * len(np.unique(tallies.subject_ids)))
         self.ancestors, self.features, self._roll_up, self._layout = {}, [], None, None
-        distinct: set[bytes] = set()
-        for measure, keys, matrix in self._candidates(tallies):
-            columns = matrix.tocsc()
-            for place in np.flatnonzero(np.diff(columns.indptr) >= fewest):
-                span = slice(columns.indptr[place], columns.indptr[place + 1])
-                rows, values = columns.indices[span], columns.data[span]
-                content = hashlib.blake2b(rows.tobytes() + values.tobytes(), digest_size=16).digest()
-                constant = values.min() == values.max() and (len(rows) == len(tallies) or measure.name not in OF_CODES)
-                if content not in distinct and not constant and len(np.unique(patients[rows])) >= fewest:
-                    distinct.add(content)
-                    scale = () if measure.name in OF_CODES else _scale(values, measure, bool(self.settings.views))
-                    self.features.append(Feature(measure, keys[place], *scale))
-        self._keep_ancestors(tallies)
+        patients = dict(zip(tallies.codes.keys, tallies.patients_with("codes").tolist(), strict=True))
+        candidates = list(self._candidates(tallies, {key.code for key, count in patients.items() if count}))
+        surveys = [ColumnSurvey(len(each.keys), each.measure.name not in OF_CODES) for each in candidates]
+        random = np.random.default_rng(0)
+        for _, batch in tallies.batches():
+            row_keys = random.integers(2**64, size=len(batch), dtype=np.uint64)
+            for each, survey in zip(candidates, surveys, strict=True):
+                survey.add(each.columns(batch), batch.subject_ids, row_keys)
+        seen = np.zeros(0, np.uint64)
+        for (measure, keys, _), survey in zip(candidates, surveys, strict=True):
+            constant = (survey.least == survey.most) & ((survey.rows == len(tallies)) | (measure.name not in OF_CODES))
+            places = np.flatnonzero((survey.patients >= fewest) & ~constant & ~np.isin(survey.digests, seen))
+            places = np.sort(places[np.unique(survey.digests[places], return_index=True)[1]])
+            seen = np.append(seen, survey.digests[places])
+            scales = () if measure.name in OF_CODES else self._scales(measure, *survey.scales(places))
+            self.features += [Feature(measure, keys[at], *scale) for at, *scale in zip(places, *scales, strict=True)]
+        self._keep_ancestors(tallies, sorted(key.code for key, count in patients.items() if count >= MIN_PATIENTS))
         return self
 
+    def only(self, places: Iterable[int]) -> "CountFeatures":
+        """The same with some of its features."""
+        some = CountFeatures(self.settings)
+        some.features, some.ancestors = [self.features[place] for place in places], self.ancestors
+        return some
+
     def transform(self, tallies: Tallies) -> sparse.csr_array:
+        """All these rows in memory. `ShelvedMatrix` takes any number."""
         layout = self._layout = self._layout or _Layout(self.features)
         rolled_up = self._roll_up  # kept for the next rows of the same tallies, as folds and shuffles bring many
         if not rolled_up or rolled_up.tallied is not tallies.codes.keys:
@@ -113,15 +132,17 @@ class CountFeatures:
         loaded.ancestors = saved["ancestors"]
         return loaded
 
-    def _candidates(self, tallies: Tallies) -> Iterator[tuple[Measure, list[Key], sparse.csr_array]]:
+    def _candidates(self, tallies: Tallies, held: set[str]) -> Iterator[_Candidates]:
         """Every column that could be a feature. Of two that hold the same, the first is the easier to read."""
         settings, views = self.settings, self.settings.views
-        for block, data in ((tallies.people, "person"), (tallies.labs, "measurements")):
-            order = sorted(range(len(block.keys)), key=block.keys.__getitem__)
+        for name, data in (("people", "person"), ("labs", "measurements")):
+            block = getattr(tallies, name)
+            order = np.array(sorted(range(len(block.keys)), key=block.keys.__getitem__), np.int32)
+            keys, places = [block.keys[place] for place in order], np.argsort(order).astype(np.int32)
             for measure in block.measures if data in settings.data else ():
                 if data == "person" or not views or measure.name in views:
-                    yield measure, [block.keys[place] for place in order], block.matrix(measure)[:, order]
-        keys, tested = _most_specific_first(tallies), _of_measurements(tallies)
+                    yield _Candidates(measure, keys, partial(_moved_columns, name, measure, places))
+        keys, tested = _most_specific_first(held, tallies.ancestors), _of_measurements(tallies)
         groups: dict[Measure, list[Key]] = {}
         for data, own in (
             ("codes", [key for key in keys if key.code not in tested]),
@@ -134,7 +155,15 @@ class CountFeatures:
         numbers = {key.code: number for number, key in enumerate(keys)}
         rolled_up = _RollUp(tallies, numbers, self)
         for measure, own in groups.items():
-            yield measure, own, rolled_up.of(tallies, measure, np.array([numbers[key.code] for key in own], np.int32))
+            wanted = np.array([numbers[key.code] for key in own], np.int32)
+            yield _Candidates(measure, own, partial(rolled_up.of, measure=measure, numbers=wanted))
+
+    def _scales(
+        self, measure: Measure, medians: np.ndarray, means: np.ndarray, deviations: np.ndarray
+    ) -> tuple[list[float], list[float]]:
+        centres = medians if self.settings.views and measure.name != "person" else means
+        # Two standard deviations, so that a penalty treats a result much as it treats a code that is there or not.
+        return (np.zeros(len(means)) if measure.name in _FROM_ZERO else centres).tolist(), (2 * deviations).tolist()
 
     def _code_measures(self, tallies: Tallies, data: str) -> list[Measure]:
         windows = [measure.days for measure in tallies.codes.measures if measure.name == "count"]
@@ -149,11 +178,9 @@ class CountFeatures:
     def lineage(self, code: str, ancestors: Mapping[str, Sequence[str]]) -> tuple[str, ...]:
         return (code, *(ancestors.get(code) or ()), *self.ancestors.get(code, ()))
 
-    def _keep_ancestors(self, tallies: Tallies) -> None:
+    def _keep_ancestors(self, tallies: Tallies, common: list[str]) -> None:
         """Carry the hierarchy of common codes, for records that come without a vocabulary."""
         used = {feature.key.code for feature in self.features}
-        is_common = tallies.patients_with(tallies.codes) >= MIN_PATIENTS
-        common = sorted(tallies.codes.keys[place].code for place in np.flatnonzero(is_common))
         kept = {code: sorted(used.intersection(tallies.ancestors.get(code) or ())) for code in common}
         self.ancestors = {code: above for code, above in kept.items() if above}
 
@@ -190,7 +217,7 @@ class _Scaled:
         self._centres, self._spreads = np.array([(feature.centre, feature.spread) for feature in features]).T
 
     def of(self, tallies: Tallies) -> sparse.csr_array:
-        block: Block = getattr(tallies, self._block)
+        block: Block = getattr(tallies, self._block).loaded
         keys = np.array([self._keys.get(key, -1) for key in block.keys], np.int32)[block.cells.indices]
         rows = np.repeat(np.arange(len(tallies), dtype=np.int32), np.diff(block.cells.indptr))
         lines, found = block.cells.data - 1, []
@@ -222,12 +249,16 @@ class _RollUp:
         return counts
 
 
-def _most_specific_first(tallies: Tallies) -> list[Key]:
-    """The rows' codes and all their ancestors. A concept comes before any that covers more codes."""
-    own = {tallies.codes.keys[place].code for place in np.unique(tallies.codes.cells.indices)}
+def _moved_columns(block: str, measure: Measure, places: np.ndarray, tallies: Tallies) -> sparse.csr_array:
+    matrix = getattr(tallies, block).matrix(measure)
+    return sparse_rows(matrix.data, places[matrix.indices], matrix.indptr, len(places))
+
+
+def _most_specific_first(own: set[str], ancestors: Mapping[str, Sequence[str]]) -> list[Key]:
+    """Codes and all their ancestors. A concept comes before any that covers more codes."""
     covered = dict.fromkeys(own, 0)
     for code in own:
-        for above in tallies.ancestors.get(code) or ():
+        for above in ancestors.get(code) or ():
             covered[above] = covered.get(above, 0) + 1
     return [
         Key(code)
@@ -243,17 +274,3 @@ def _of_measurements(tallies: Tallies) -> set[str]:
     for code, domain in tallies.domains.items():
         (tests if domain == "measurement" else others).update([code, *(tallies.ancestors.get(code) or ())])
     return tests - others
-
-
-def _scale(values: np.ndarray, measure: Measure, by_median: bool) -> tuple[float, float]:
-    low, middle, high = np.quantile(values, [0.05, 0.5, 0.95])
-    typical = np.clip(values, low, high) if low < high else values
-    centre = (
-        0.0
-        if measure.name in _FROM_ZERO
-        else middle
-        if by_median and measure.name != "person"
-        else typical.mean(dtype=np.float64)
-    )
-    # Two standard deviations, so that a penalty treats a result much as it treats a code that is there or not.
-    return float(centre), 2 * float(typical.std(dtype=np.float64))

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy import sparse
 
-from adverso.features.tallies import ORDERED, Block, Measure, Tallies
+from adverso.features.blocks import Block, Measure
+from adverso.features.tallies import ORDERED, Tallies
 from adverso.features.timelines import Timelines
 from adverso.ragged import offsets_of
 from adverso.sequences import UNKNOWN_AGE
@@ -28,7 +29,7 @@ class Swaps:
     orders: np.ndarray
 
     def tallies(self, tallies: Tallies) -> Tallies:
-        history, labs, people = (self._block(block) for block in (tallies.codes, tallies.labs, tallies.people))
+        history, labs, people = (self._block(each.loaded) for each in (tallies.codes, tallies.labs, tallies.people))
         ordered = tallies.codes.take(np.where(self.orders, self.donors, self.rows))
         codes = history.with_measure(ORDERED, ordered.matrix(ORDERED))
         return replace(tallies, codes=codes, labs=labs, people=people, subject_ids=tallies.subject_ids[self.rows])

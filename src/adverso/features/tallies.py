@@ -2,72 +2,32 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from functools import partial
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy import sparse
 
+from adverso.features.batched import Batched, between_patients
+from adverso.features.blocks import Block, Measure, ShelvedBlock, patients_by_column
 from adverso.features.settings import FeatureSettings
-from adverso.store.history import open_history
+from adverso.store.history import ROWS, open_history
 from adverso.store.store import Shard, Store
 
 _DAYS_AGO = "prediction_time::date - time::date"
-
-
-class Measure(NamedTuple):
-    """What is taken of a code or a lab: `days` back from the prediction, or over the whole history."""
-
-    name: str
-    days: int | None = None
-
+ROWS_A_QUERY = 10_000  # patients with many rows each are read in several passes
+CELLS_A_BATCH = 500_000
 
 ORDERED = Measure("ordered")
 
 
-class Key(NamedTuple):
-    """What a measure is taken of. The same lab in two units is two keys."""
-
-    code: str
-    unit: str = ""
-
-
 @dataclass(frozen=True)
-class Block:
-    """Measures that share their rows and keys. Each cell of `cells` holds one plus its line in `values`."""
-
-    keys: list[Key]
-    measures: list[Measure]
-    cells: sparse.csr_array
-    values: np.ndarray  # one column a measure; NaN where there is nothing to measure
-
-    def matrix(self, measure: Measure) -> sparse.csr_array:
-        """Rows by keys. A zero that was measured is stored; what was not measured is not."""
-        values = self.values[self.cells.data - 1, self.measures.index(measure)]
-        present = ~np.isnan(values)
-        row_starts = np.concatenate([[0], np.cumsum(present)])[self.cells.indptr]
-        return sparse.csr_array((values[present], self.cells.indices[present], row_starts), shape=self.cells.shape)
-
-    def with_measure(self, measure: Measure, matrix: sparse.csr_array) -> "Block":
-        """The same with one measure taken from `matrix`, whose values are positive."""
-        both = self.cells + 1j * matrix  # one addition lines up the cells of the two
-        lines = both.data.real.astype(np.int64)
-        values = np.where(lines[:, None] > 0, self.values[lines - 1], np.nan)
-        values[:, self.measures.index(measure)] = np.where(both.data.imag > 0, both.data.imag, np.nan)
-        cells = sparse.csr_array((np.arange(1, both.nnz + 1), both.indices, both.indptr), shape=both.shape)
-        return Block(self.keys, self.measures, cells, values)
-
-    def take(self, rows: np.ndarray) -> "Block":
-        return Block(self.keys, self.measures, self.cells[rows], self.values)
-
-
-@dataclass(frozen=True)
-class Tallies:
+class Tallies(Batched):
     """Counts of codes, summaries of numeric results, and age and sex, for some rows."""
 
-    codes: Block
-    labs: Block
+    codes: Block | ShelvedBlock
+    labs: Block | ShelvedBlock
     people: Block
     subject_ids: np.ndarray
     ancestors: Mapping[str, Sequence[str]]
@@ -83,19 +43,7 @@ class Tallies:
         more_ancestors: Mapping[str, Sequence[str]] | None = None,
     ) -> Self:
         """Tallies in the order of `rows`, which have the columns that the gate needs. Nothing rolls up to `hidden`."""
-        rows = rows.set_column(rows.schema.get_field_index("row"), "row", pa.array(np.arange(rows.num_rows)))
-        queries = _queries(*needs(settings))
-
-        def tally(shard: Shard) -> list[pa.Table]:
-            connection = shard.connect()
-            open_history(connection, shard.own(rows), hidden)
-            return [_with_dictionaries(connection.sql(query.sql()).to_arrow_table()) for query in queries]
-
-        by_query = zip(*store.map("Counting history", tally), strict=True)
-        codes, labs, people = (
-            _block(pa.concat_tables(parts), list(query.measures), rows.num_rows)
-            for query, parts in zip(queries, by_query, strict=True)
-        )
+        codes, labs, people = _tallied(store, rows, _queries(*needs(settings)), hidden)
         in_use = store.codes.filter(
             pc.is_in(store.codes["code"], pa.array([key.code for key in codes.keys], pa.string()))
         )
@@ -105,11 +53,26 @@ class Tallies:
             for code, own in zip(names, in_use["ancestors"].to_pylist(), strict=True)
         }
         domains = dict(zip(names, in_use["domain"].to_pylist(), strict=True))
-        return cls(codes, labs, people, rows["subject_id"].to_numpy(), ancestors, domains)
+        tallies = cls(codes, labs, people.loaded, rows["subject_id"].to_numpy(), ancestors, domains)
+        return tallies.loaded() if codes.lengths.sum() <= CELLS_A_BATCH else tallies
 
-    def take(self, rows: np.ndarray) -> "Tallies":
-        codes, labs, people = (block.take(rows) for block in (self.codes, self.labs, self.people))
+    def take(self, rows: np.ndarray) -> Self:
+        codes, labs, people = self.codes.take(rows), self.labs.take(rows), self.people.take(rows)
         return replace(self, codes=codes, labs=labs, people=people, subject_ids=self.subject_ids[rows])
+
+    def loaded(self) -> Self:
+        return replace(self, codes=self.codes.loaded, labs=self.labs.loaded)
+
+    def batch_places(self) -> list[np.ndarray]:
+        codes, ids = self.codes, self.subject_ids
+        if isinstance(codes, Block) or not len(self):
+            return [np.arange(len(self))]
+        parts = (places[np.argsort(ids[places], kind="stable")] for places in codes.shelved.by_part(codes.rows))
+        return between_patients(np.concatenate(list(parts)), ids, codes.lengths, CELLS_A_BATCH)
+
+    def events_in(self, sets: np.ndarray) -> np.ndarray:
+        """Rows by sets of codes: how many events each has. `sets` says which keys (its rows) are in which set."""
+        return self.by_row(lambda batch: batch.codes.matrix(Measure("count")) @ sets)
 
     def person(self, fact: str) -> np.ndarray:
         """Each row's `age` or `female`, or NaN where that is not known."""
@@ -118,11 +81,10 @@ class Tallies:
         values[cells.row[wanted]] = cells.data[wanted]
         return values
 
-    def patients_with(self, block: Block) -> np.ndarray:
+    def patients_with(self, block: Literal["codes", "labs"]) -> np.ndarray:
         """How many patients have each of a block's keys."""
-        cells, patients = block.cells.tocoo(), np.unique(self.subject_ids, return_inverse=True)[1]
-        held = sparse.coo_array((np.ones(cells.nnz, bool), (patients[cells.row], cells.col)), shape=cells.shape)
-        return np.diff(held.tocsc().indptr)
+        counts = (patients_by_column(getattr(batch, block).cells, batch.subject_ids) for _, batch in self.batches())
+        return sum(counts, np.zeros(len(getattr(self, block).keys), np.int64))
 
     def __len__(self) -> int:
         return len(self.subject_ids)
@@ -187,26 +149,23 @@ def _queries(look_back_days: Sequence[int], views: bool, levels: bool) -> list[_
     ]
 
 
-def _with_dictionaries(table: pa.Table) -> pa.Table:
-    """Keep each text once, since all shards' tallies are held together."""
-    for name in ("code", "unit"):
-        table = table.set_column(table.schema.get_field_index(name), name, table[name].dictionary_encode())
-    return table
+def _tallied(store: Store, rows: pa.Table, queries: list[_Query], hidden: Collection[str]) -> list[ShelvedBlock]:
+    blocks = [ShelvedBlock.empty(list(query.measures), len(rows)) for query in queries]
+    rows = rows.select(ROWS.names).set_column(0, "row", [np.arange(len(rows))])
+    passes = 1 + len(rows) // (ROWS_A_QUERY * store.manifest["shards"])
+    patients = np.unique(rows["subject_id"].to_numpy(), return_inverse=True)[1]
+    for number in range(passes):
+        work = partial(_tally, rows.filter(patients % passes == number), queries, hidden)
+        for places, tables in store.stream("Counting history", work):
+            for block, table in zip(blocks, tables, strict=True):
+                block.add(places, table)
+    return blocks
 
 
-def _block(table: pa.Table, measures: list[Measure], rows: int) -> Block:
-    table = table.unify_dictionaries()
-    codes, units = table["code"].combine_chunks(), table["unit"].combine_chunks()
-    code_names, unit_names = codes.dictionary.to_pylist(), units.dictionary.to_pylist()
-    pairs = pa.array(codes.indices.to_numpy().astype(np.int64) * len(unit_names) + units.indices.to_numpy())
-    pairs = pairs.dictionary_encode()
-    keys = [
-        Key(code_names[pair // len(unit_names)], unit_names[pair % len(unit_names)])
-        for pair in pairs.dictionary.to_pylist()
-    ]
-    lines = np.arange(1, table.num_rows + 1, dtype=np.int32)
-    cells = sparse.csr_array((lines, (table["row"].to_numpy(), pairs.indices.to_numpy())), shape=(rows, len(keys)))
-    values = np.empty((table.num_rows, len(measures)), np.float32, order="F")
-    for place in range(len(measures)):
-        values[:, place] = table[f"m{place}"].to_numpy()
-    return Block(keys, measures, cells, values)
+def _tally(
+    rows: pa.Table, queries: list[_Query], hidden: Collection[str], shard: Shard
+) -> tuple[np.ndarray, list[pa.Table]]:
+    own = shard.own(rows)
+    with shard.connect() as connection:
+        open_history(connection, own.set_column(0, "row", [np.arange(len(own))]), hidden)
+        return own["row"].to_numpy(), [connection.sql(query.sql()).to_arrow_table() for query in queries]

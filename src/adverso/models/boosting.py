@@ -27,6 +27,7 @@ _PARAMETERS = {
     "bagging_fraction": 0.8,
     "bagging_freq": 1,
     "max_bin": 63,
+    "bin_construct_sample_cnt": 20_000,  # rows that it copies, in float64, to place the bins
     "deterministic": True,
     "force_col_wise": True,
     "verbosity": -1,

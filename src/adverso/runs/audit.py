@@ -10,11 +10,14 @@ from scipy import sparse
 
 from adverso.evaluation.give_away import give_aways
 from adverso.evaluation.subgroups import subgroups
+from adverso.features.blocks import Measure
 from adverso.features.counts import CountFeatures
-from adverso.features.tallies import Measure, Tallies
+from adverso.features.tallies import Tallies
 from adverso.runs.folds import Plan
 from adverso.runs.population import Population
+from adverso.runs.thinning import thinned
 
+CELLS_SCREENED = 2_000_000
 _GIVE_AWAYS_LISTED = 10
 _CODES_THAT_IDENTIFY = 5  # strangers can share a thinner record
 _AGE_BANDS = {"Under 18": 0, "18 to 44": 18, "45 to 64": 45, "65 to 79": 65, "80 and over": 80}
@@ -33,15 +36,23 @@ def audit(population: Population, plans: list[Plan], tested: pa.Table) -> dict[s
 
 def _give_aways(population: Population) -> list[dict[str, Any]]:
     """Among the count features, and the codes too rare for those, which a model of tokens can still see."""
-    tallies = population.records.counts
-    fitted = CountFeatures().fit(tallies)
-    columns = [(Measure("seen"), key) for key in tallies.codes.keys]
-    columns += [(feature.measure, feature.key) for feature in fitted.features]
-    seen = tallies.codes.matrix(Measure("count")).sign()
-    matrix = sparse.hstack([seen, fitted.transform(tallies)], format="csr")
+    tallies, labels = population.records.counts, population.labels
+    groups = [np.where(rows, labels, np.nan) for rows in population.study.alike(population.rows)]
+    # Columns are screened leniently on some rows, and the few that pass are judged on all.
+    everyone, random = np.arange(len(tallies)), np.random.default_rng(0)
+    rows, _ = thinned(everyone, tallies.codes.lengths, labels == 1, CELLS_SCREENED, random)
+    sample = tallies.take(rows)
+    fitted = CountFeatures().fit(sample)
+    matrix, codes = _columns(sample, np.arange(len(tallies.codes.keys)), fitted), tallies.codes.keys
+    passed = {sign.column for own in groups for sign in give_aways(matrix, own[rows], sample.subject_ids, among=1)}
+    if not passed:
+        return []
+    places, width = np.array(sorted(passed)), matrix.shape[1]
+    seen, fitted = places[places < len(codes)], fitted.only(places[places >= len(codes)] - len(codes))
+    columns = [(Measure("seen"), codes[place]) for place in seen] + [feature[:2] for feature in fitted.features]
+    matrix = _columns(tallies, seen, fitted)
+    signs = [sign for own in groups for sign in give_aways(matrix, own, tallies.subject_ids, among=width)]
     found: dict[str, dict[str, Any]] = {}
-    groups = (np.where(rows, population.labels, np.nan) for rows in population.study.alike(population.rows))
-    signs = [sign for labels in groups for sign in give_aways(matrix, labels, tallies.subject_ids)]
     for sign in sorted(signs, key=lambda sign: -sign.strength):
         measure, key = columns[sign.column]
         facts = {name: value for name, value in sign._asdict().items() if name != "column"}
@@ -53,6 +64,16 @@ def _give_aways(population: Population) -> list[dict[str, Any]]:
         concepts = population.store.concepts(pc.field("code").isin(ancestors))
         names = names | dict(zip(concepts["code"].to_pylist(), concepts["name"].to_pylist(), strict=True))
     return [{"name": names.get(each["code"]) or each["code"], **each} for each in listed]
+
+
+def _columns(tallies: Tallies, codes: np.ndarray, features: CountFeatures) -> sparse.csr_array:
+    """Whether each of some codes was seen, and then the features."""
+    places, parts = [], []
+    for own, batch in tallies.batches():
+        seen = batch.codes.matrix(Measure("count"))[:, codes].sign()
+        places.append(own)
+        parts.append(sparse.hstack([seen, features.transform(batch)], format="csr"))
+    return sparse.vstack(parts, format="csr")[np.argsort(np.concatenate(places))]
 
 
 def _shared(population: Population, plans: list[Plan]) -> dict[str, int] | None:
@@ -78,8 +99,13 @@ def _taught_and_judged(plans: list[Plan]) -> Iterator[tuple[np.ndarray, np.ndarr
 
 def _record_numbers(tallies: Tallies, times: np.ndarray) -> np.ndarray:
     """One number for rows with the same age, sex, prediction time, codes and last results."""
-    random = np.random.default_rng(0)
-    digests = times.astype("datetime64[s]").astype(np.int64)
+    digests = times.astype("datetime64[s]").astype(np.int64) + tallies.by_row(_digests)
+    thin = tallies.codes.lengths < _CODES_THAT_IDENTIFY
+    return np.where(thin, -1 - np.arange(len(thin)), np.unique(digests, return_inverse=True)[1])
+
+
+def _digests(tallies: Tallies) -> np.ndarray:
+    random, digests = np.random.default_rng(0), np.zeros(len(tallies), np.int64)
     for block, measure in ((tallies.people, "person"), (tallies.codes, "count"), (tallies.labs, "last")):
         values = block.matrix(Measure(measure))
         bits = sparse.csr_array(
@@ -87,8 +113,7 @@ def _record_numbers(tallies: Tallies, times: np.ndarray) -> np.ndarray:
         )
         # Whole numbers wrap around, so the sum is exact in any order.
         digests = digests + bits @ random.integers(2**63, size=values.shape[1])
-    thin = np.diff(tallies.codes.cells.indptr) < _CODES_THAT_IDENTIFY
-    return np.where(thin, -1 - np.arange(len(thin)), np.unique(digests, return_inverse=True)[1])
+    return digests
 
 
 def _subgroups(population: Population, tested: pa.Table) -> list[dict[str, Any]]:

@@ -16,6 +16,7 @@ from adverso.evaluation.friedman import friedman
 from adverso.evaluation.information import best_split_gains
 from adverso.evaluation.ranking import Ranking
 from adverso.features.counts import CountFeatures
+from adverso.features.shelved_matrix import ShelvedMatrix
 from adverso.models.catalog import MODELS
 from adverso.models.contract import Examples
 from adverso.models.selection import by_gain, top_share
@@ -103,10 +104,10 @@ class _Fold:
     @cached_property
     def _parts(self) -> list[Examples]:
         population = self._population
-        inputs = self._features.transform(population.records.counts)
+        inputs = ShelvedMatrix(self._features.transform, population.records.counts)
         return [
             Examples(inputs[rows], population.labels[rows], population.weights[rows])
-            for rows in (~self.test, self.test)
+            for rows in map(np.flatnonzero, (~self.test, self.test))
         ]
 
     @cached_property

@@ -9,18 +9,22 @@ import numpy as np
 
 from adverso.evaluation.accuracy import log_loss
 from adverso.evaluation.calibration import Calibration
+from adverso.features.shelved_matrix import ShelvedMatrix
 from adverso.models.catalog import MODELS
-from adverso.models.contract import Examples, Model
+from adverso.models.contract import Model
 from adverso.models.selection import Selecting, load_model
 from adverso.progress import log
 from adverso.runs.folds import Plan
 from adverso.runs.population import Population
-from adverso.runs.predictor import BLEND, FEATURES, Candidate, Predictor, mean_odds
+from adverso.runs.predictor import BATCHED_FORMS, BLEND, FEATURES, Candidate, Predictor, mean_odds
 from adverso.runs.search import Attempt, Search, chosen_in
 from adverso.runs.shared import keep, kept
+from adverso.runs.thinning import examples, rows_to_fit
 
 if TYPE_CHECKING:
     from adverso.runs.encoder import Encoder
+
+_SAMPLE = "weighted_sample"
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,17 @@ class Fitting:
 
         @cache
         def inputs(form: str) -> Any:
-            predictor.features[form] = self._features(form)
-            return predictor.features[form].transform(records.read_as(form).take(self.plan.developed))
+            features = predictor.features[form] = self._features(form)
+            developed = records.read_as(form).take(self.plan.developed)
+            return (
+                ShelvedMatrix(features.transform, developed) if form in BATCHED_FORMS else features.transform(developed)
+            )
 
         for name in self.start.members if self.start else self.population.study.fitted_models:
             form = self._fitted.reads(name)
             attempt, searched = self._searched(name, inputs(form))
             predictor.members[name], scores = self._members(name, inputs(form), attempt)
-            details = self._details(name) | searched
+            details = self._details(name) | self._thinning(inputs(form)) | searched
             predictor.candidates[name], risks[name] = self._judge(scores, details)
 
         def loss(name: str) -> float:
@@ -96,7 +103,7 @@ class Fitting:
     def _details(self, name: str) -> dict[str, Any]:
         form, points = self._fitted.reads(name), self.population.study.points
         if self.start:
-            return self.start.candidates[name].details
+            return {key: value for key, value in self.start.candidates[name].details.items() if key != _SAMPLE}
         if form == "tokens" and self.encoder:
             return {key: self.encoder.summary[key] for key in ("size", "objective")}
         if form == "points" and points:
@@ -119,8 +126,11 @@ class Fitting:
     def _members(self, name: str, inputs: Any, attempt: Attempt | None) -> tuple[list[Model], np.ndarray]:
         """A model for each split, and their scores for the rows that validate them."""
         members = [self._member(name, number, inputs, attempt) for number in range(len(self.plan.splits))]
-        places = (np.searchsorted(self.plan.developed, validation) for _, validation in self.plan.splits)
-        return members, np.concatenate([each.predict(inputs[rows]) for each, rows in zip(members, places, strict=True)])
+        scores = [
+            inputs.scores(each.predict, rows) if isinstance(inputs, ShelvedMatrix) else each.predict(inputs[rows])
+            for each, (_, rows) in zip(members, self._splits, strict=True)
+        ]
+        return members, np.concatenate(scores)
 
     def _folder(self, name: str, number: int) -> Path:
         """Of a member with its default settings, named after all that decides it."""
@@ -155,7 +165,7 @@ class Fitting:
             new = partial(new, settings=chosen)
         if entry.takes_layout:
             new = partial(new, layout=self._fitted.features["windows"].layout)
-        train, validation = (self._examples(inputs, rows) for rows in self.plan.splits[number])
+        train, validation = examples(inputs, self._splits[number], *self._answers, study.seed + number)
         model = new(seed=study.seed + number, **({"members": len(self.plan.splits)} if entry.shares_work else {}))
         if entry.reads == "counts" and study.features.keep < 1:
             model = Selecting(model, study.features.keep)
@@ -163,10 +173,23 @@ class Fitting:
         keep(folder, model.save)
         return model
 
-    def _examples(self, inputs: Any, rows: np.ndarray) -> Examples:
-        labels, weights = self.population.labels, self.population.weights
-        rows = rows[weights[rows] > 0]
-        return Examples(inputs[np.searchsorted(self.plan.developed, rows)], labels[rows], weights[rows])
+    @cached_property
+    def _splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """By their places among the developed rows, as inputs are."""
+        place = partial(np.searchsorted, self.plan.developed)
+        return [(place(train), place(validation)) for train, validation in self.plan.splits]
+
+    @cached_property
+    def _answers(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.population.labels[self.plan.developed], self.population.weights[self.plan.developed]
+
+    def _thinning(self, inputs: Any) -> dict[str, str]:
+        """What the report says where the first member was fitted on a sample."""
+        (labels, weights), train = self._answers, self._splits[0][0]
+        rows = train[weights[train] > 0]
+        some, _ = rows_to_fit(inputs, rows, labels, self.population.study.seed)
+        cases = f"{labels[some].sum():,.0f} of {labels[rows].sum():,.0f} cases"
+        return {_SAMPLE: f"{len(some):,} of {len(rows):,} rows, {cases}"} if len(some) < len(rows) else {}
 
     def _judge(
         self, scores: np.ndarray, details: dict[str, Any], slope: float | None = None

@@ -103,11 +103,12 @@ def _chances_of_loss(
     would give cases too much weight.
     """
     from adverso.features.counts import CountFeatures
+    from adverso.features.shelved_matrix import ShelvedMatrix
     from adverso.models.boosting import BoostingModel
-    from adverso.models.contract import Examples
+    from adverso.runs.thinning import examples
 
     rows, tallies = records.rows, records.counts
-    inputs = CountFeatures().fit(tallies.take(np.flatnonzero(parts[1]))).transform(tallies)
+    inputs = ShelvedMatrix(CountFeatures().fit(tallies.take(np.flatnonzero(parts[1]))).transform, tallies)
     ids, folds = rows["subject_id"].to_numpy(), np.zeros(len(lost), int)
     for part in parts:
         folds[part] = deal(ids[part], lost[part], _FOLDS, seed)
@@ -120,13 +121,10 @@ def _chances_of_loss(
         if len(fitted) < _KEPT_A_STRATUM:
             continue
         stopping = deal(ids[fitted], lost[fitted], 5, seed) == 0
-        train, validation = (
-            Examples(inputs[part], lost[part].astype(float), np.ones(len(part)))
-            for part in (fitted[~stopping], fitted[stopping])
-        )
-        model = BoostingModel(seed).fit(train, validation)
+        split = fitted[~stopping], fitted[stopping]
+        model = BoostingModel(seed).fit(*examples(inputs, split, lost.astype(float), np.ones(len(lost)), seed))
         for part in (part & (folds == fold) for part in parts):
             if part.any():
-                chances[part] = model.predict(inputs[part])
+                chances[part] = inputs.scores(model.predict, np.flatnonzero(part))
                 ranks[part] = np.searchsorted(np.sort(chances[part]), chances[part]) / part.sum()
     return chances, ranks

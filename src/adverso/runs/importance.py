@@ -1,8 +1,7 @@
 """What the models rely on: permutation importance of whole concepts, on rows that each predictor never saw."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,13 +11,14 @@ from adverso.evaluation.calibration import logit
 from adverso.evaluation.estimates import patient_numbers
 from adverso.evaluation.importance import direction, loss_increase
 from adverso.features.counts import MIN_PATIENTS
-from adverso.features.swaps import Swaps, possible_swaps
+from adverso.features.swaps import possible_swaps
 from adverso.models.catalog import MODELS
 from adverso.runs.folds import Plan
 from adverso.runs.population import Population
 from adverso.runs.predictor import Predictor
 from adverso.runs.records import Records
 from adverso.runs.screening import Concept, concept_names, screen
+from adverso.runs.thinning import thinned
 from adverso.runs.window_importance import WINDOW_FORMS, window_importance
 from adverso.store.store import Store
 
@@ -55,7 +55,7 @@ def _permutation(population: Population, folds: Folds, random: np.random.Generat
     rows, weights = _sample(population, np.concatenate([test for _, test in folds]), random)
     held_out, cases = _HeldOut(population.records, folds, rows), population.labels[rows] == 1
     facts = {"rows": len(rows), "cases": int(cases.sum())}
-    concepts, features = screen(tallies.take(rows), np.column_stack(list(held_out.intact.values())))
+    concepts, features = screen(tallies.take(rows).loaded(), np.column_stack(list(held_out.intact.values())))
     if not concepts:
         return facts | {"models": {name: [] for name in held_out.intact}}
     donors = [held_out.donors(random) for _ in _SHUFFLES]
@@ -116,13 +116,21 @@ class _HeldOut:
     def shuffled(self, concepts: list[Concept], donors: np.ndarray, forms: Collection[str]) -> dict[str, np.ndarray]:
         """Concepts by rows, for each model that reads only `forms`. Only rows that change are scored again."""
         scores = {name: np.tile(own, (len(concepts), 1)) for name, own in self.intact.items()}
-        tallies, members, scored = self._records.counts, [concept.members for concept in concepts], set(scores)
+        members, scored = [concept.members for concept in concepts], set(scores)
         for whole, _, places in self._parts:
             predictor = _reading(whole, forms)
             scored = {name for name in scored if set(whole.needs(name)) <= set(predictor.members)}
-            for changed, swaps in possible_swaps(tallies, members, self._rows[places], donors[places], _ROWS_AT_ONCE):
-                swapped = cast(Records, _Swapped(self._records, swaps))
-                for name, risks in predictor.predict(swapped, np.arange(len(changed))).items():
+            both, among = np.unique([self._rows[places], donors[places]], return_inverse=True)
+            tallies = self._records.counts.take(both).loaded()
+            read: dict[str, Any] = {"counts": tallies}
+            if "tokens" in predictor.features:
+                read["tokens"] = self._records.tokens.take(both)
+            for changed, swaps in possible_swaps(tallies, members, *among.reshape(2, -1), size=_ROWS_AT_ONCE):
+                inputs = {
+                    form: fitted.transform((swaps.tallies if form == "counts" else swaps.timelines)(read[form]))
+                    for form, fitted in predictor.features.items()
+                }
+                for name, risks in predictor.risks(inputs).items():
                     if name in scores:
                         scores[name][swaps.chosen, places[changed]] = logit(risks)
         return {name: scores[name] for name in scored}
@@ -130,15 +138,11 @@ class _HeldOut:
 
 def _sample(population: Population, tested: np.ndarray, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
     """Followed rows, with up to half of the room kept for cases, and the weights that make up for those left out."""
-    weights = population.weights.astype(float)
-    followed = random.permutation(tested[weights[tested] > 0])
-    cases, others = followed[population.labels[followed] == 1], followed[population.labels[followed] != 1]
-    some_cases = cases[: max(_MOST_ROWS // 2, _MOST_ROWS - len(others))]
-    some_others = others[: _MOST_ROWS - len(some_cases)]
-    for some, whole in ((some_cases, cases), (some_others, others)):
-        weights[some] *= len(whole) / max(len(some), 1)
-    rows = np.union1d(some_cases, some_others)
-    return rows, weights[rows]
+    weights = population.weights
+    followed, ones = tested[weights[tested] > 0], np.ones(len(weights), np.int64)
+    rows, factors = thinned(followed, ones, population.labels == 1, _MOST_ROWS, random)
+    order = np.argsort(rows)
+    return rows[order], (weights[rows] * factors)[order]
 
 
 def _reading(predictor: Predictor, forms: Collection[str]) -> Predictor:
@@ -146,14 +150,3 @@ def _reading(predictor: Predictor, forms: Collection[str]) -> Predictor:
     return predictor.with_members(
         name for name in predictor.members if predictor.reads(name) in forms and not MODELS[name].comparator
     )
-
-
-@dataclass(frozen=True)
-class _Swapped:
-    """Stands in for the records when a predictor reads them."""
-
-    records: Records
-    swaps: Swaps
-
-    def read_as(self, form: str) -> Any:
-        return (self.swaps.tallies if form == "counts" else self.swaps.timelines)(self.records.read_as(form))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -30,6 +31,8 @@ FEATURES: dict[str, Any] = {
     "last_score": AsRead,
 }
 
+BATCHED_FORMS = ("counts", "windows")
+
 _FILE = "predictor.json"
 
 
@@ -56,7 +59,17 @@ class Predictor:
 
     def predict(self, records: Records, rows: np.ndarray) -> dict[str, np.ndarray]:
         """The calibrated risks that each loaded candidate gives some of the records' rows."""
-        return self.risks(self.inputs(records, rows))
+        known: dict[str, list[np.ndarray]] = {}
+        for form in BATCHED_FORMS:
+            if names := [name for name in self.members if self.reads(name) == form]:
+                scores = iter(records.read_as(form).take(rows).by_row(partial(self._scores, names)).T)
+                known |= {name: [next(scores) for _ in self.members[name]] for name in names}
+        return self.risks(self.with_members(self.members.keys() - known).inputs(records, rows), known)
+
+    def _scores(self, names: list[str], batch: Any) -> np.ndarray:
+        """Rows by the members of some models that read one form."""
+        matrix = self.features[self.reads(names[0])].transform(batch)
+        return np.column_stack([member.predict(matrix) for name in names for member in self.members[name]])
 
     def inputs(self, records: Records, rows: np.ndarray) -> dict[str, Any]:
         return {form: fitted.transform(records.read_as(form).take(rows)) for form, fitted in self.features.items()}

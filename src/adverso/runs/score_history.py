@@ -17,7 +17,7 @@ def score_history(
     study: ForecastStudy, question: Question, records: Records, contributions: list[dict[str, Any]]
 ) -> dict[str, Any]:
     """For the only row of `records`. The results and drugs that moved the forecast most come first."""
-    row, score, series = records.rows.to_pylist()[0], question.sets["score"], records.windows.series
+    row, score, windows = records.rows.to_pylist()[0], question.sets["score"], records.windows
     now: datetime = row["prediction_time"]
     scores = ForecastCohort(study, score, question.units).history(records.store, now)
 
@@ -27,7 +27,8 @@ def score_history(
         return sum(abs(each["effect"]) for each in own), source.code.startswith(LISTED)
 
     def described(source: Source) -> dict[str, Any]:
-        dated = series[source][np.isfinite(series[source].time)]
+        series = windows.pooled([source])
+        dated = series[np.isfinite(series.time)]
         days = (np.datetime64(now) + dated.time.astype("timedelta64[us]")).astype("datetime64[D]").astype(str).tolist()
         values = dated.value.tolist() if source.sort == RESULT else [None][: len(days)]
         return {
@@ -37,7 +38,7 @@ def score_history(
         }
 
     def of_sort(sort: str) -> list[dict[str, Any]]:
-        sources = (source for source in series if source.sort == sort and source.code != SCORE)
+        sources = (source for source in windows.sources if source.sort == sort and source.code != SCORE)
         return [each for each in map(described, sorted(sources, key=weight, reverse=True)) if each["history"]]
 
     return {

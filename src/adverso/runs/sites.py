@@ -8,8 +8,8 @@ import pyarrow.compute as pc
 
 from adverso.evaluation.characteristics import characteristics
 from adverso.evaluation.two_sites import compare_summaries
+from adverso.features.blocks import Measure
 from adverso.features.counts import MIN_PATIENTS
-from adverso.features.tallies import Measure
 from adverso.report.wording import unflattered_measures
 from adverso.runs.population import Population
 from adverso.runs.vocabulary import RunVocabulary
@@ -21,7 +21,7 @@ def common_diagnoses(population: Population) -> dict[str, str]:
     """The codes and names of the commonest diagnoses before the prediction."""
     tallies, store = population.records.counts, population.store
     diagnoses = set(store.codes.filter(pc.field("domain") == "condition")["code"].to_pylist())
-    patients = zip(tallies.patients_with(tallies.codes), tallies.codes.keys, strict=True)
+    patients = zip(tallies.patients_with("codes"), tallies.codes.keys, strict=True)
     ranked = sorted((-count, key.code) for count, key in patients if key.code in diagnoses and count >= MIN_PATIENTS)
     return {code: store.names[code] for _, code in ranked[:_DIAGNOSES_DESCRIBED]}
 
@@ -29,16 +29,17 @@ def common_diagnoses(population: Population) -> dict[str, str]:
 def describe_patients(population: Population, diagnoses: Mapping[str, str]) -> list[dict[str, Any]]:
     """Age, sex, the size of the record, and some diagnoses or their descendants before the prediction."""
     tallies = population.records.counts
-    counts = tallies.codes.matrix(Measure("count"))
+    lineages = [(key.code, *(tallies.ancestors.get(key.code) or ())) for key in tallies.codes.keys]
+    within = np.array([[True, *(code in lineage for code in diagnoses)] for lineage in lineages], bool)
+    events, *of_diagnoses = tallies.events_in(within.reshape(len(lineages), 1 + len(diagnoses))).T
     columns = {
         "Age in years": tallies.person("age"),
         "Female": tallies.person("female") == 1,
         "Male": tallies.person("female") == 0,
-        "Events on record": counts.sum(axis=1),
+        "Events on record": events,
     }
-    for code, name in diagnoses.items():
-        within = [code in (key.code, *(tallies.ancestors.get(key.code) or ())) for key in tallies.codes.keys]
-        columns[f"{name} ({code})"] = counts @ np.array(within, bool) > 0
+    for (code, name), own in zip(diagnoses.items(), of_diagnoses, strict=True):
+        columns[f"{name} ({code})"] = own > 0
     return characteristics(columns, population.labels, tallies.subject_ids)
 
 
@@ -65,7 +66,8 @@ def side_by_side(first: Mapping[str, Any], second: Mapping[str, Any]) -> list[di
 def unseen_codes(population: Population, vocabulary: RunVocabulary) -> dict[str, Any]:
     """How much of the cohort's history is in codes that a model never saw."""
     tallies = population.records.counts
-    events = sum(tallies.codes.matrix(Measure(name)).sum(axis=0) for name in ("count", "ordered"))
+    measures = Measure("count"), Measure("ordered")
+    events = sum(batch.codes.matrix(measure).sum(axis=0) for _, batch in tallies.batches() for measure in measures)
     known = vocabulary.known.keys() - vocabulary.rare
     unseen = np.array([key.code not in known for key in tallies.codes.keys], bool)
     rolls_up = np.array([not known.isdisjoint(tallies.ancestors.get(key.code) or ()) for key in tallies.codes.keys])

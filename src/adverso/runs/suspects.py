@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from adverso.features.tallies import Measure, Tallies
+from adverso.features.blocks import Measure
+from adverso.features.tallies import Tallies
 from adverso.models.catalog import MODELS
 from adverso.runs.contributions import by_removal, member_weights
 from adverso.runs.predictor import Predictor

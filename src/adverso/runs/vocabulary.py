@@ -8,7 +8,7 @@ import pyarrow.compute as pc
 
 from adverso.errors import AdversoError
 from adverso.features.counts import MIN_PATIENTS
-from adverso.features.tallies import Measure, Tallies
+from adverso.features.tallies import Tallies
 from adverso.runs.population import Population
 from adverso.settings import Settings
 from adverso.store.codes import concept_id_in
@@ -103,7 +103,15 @@ class RunVocabulary(Settings):
                     f"{store.manifest['source']}: there are no {domain} records, which {self.domains[domain]:.0%} of "
                     "the model's patients had, so its risks would be wrong. Import that table too."
                 )
+        if self.misses_note_facts(store):
+            raise AdversoError(
+                f"{store.manifest['source']}: the model learned from facts in notes, and these records have none, so "
+                "its risks would be wrong. Add them with `adverso annotate --add-to-store`, or run the study here."
+            )
         return respelled
+
+    def misses_note_facts(self, store: Store) -> bool:
+        return self.note_facts and not has_note_facts(store)
 
     def unit_warnings(self, tallies: Tallies, store: Store) -> list[str]:
         """Labs whose values the models can't read, since they come only in other units."""
@@ -120,7 +128,8 @@ class RunVocabulary(Settings):
             domain: share for domain, share in self.domains.items() if domain in store.codes["domain"].to_pylist()
         }
         share = min(self.known_share, _share_known(store, set(self.known)))
-        return self.model_copy(update={"known_share": share, "domains": domains})
+        note_facts = self.note_facts and has_note_facts(store)
+        return self.model_copy(update={"known_share": share, "domains": domains, "note_facts": note_facts})
 
     def product_for(self, drug: str, store: Store, exposure: frozenset[str]) -> str:
         """The code to assume for a drug. An ingredient stands for the product of it that was ordered most often."""
@@ -169,7 +178,7 @@ def _spelled(units: tuple[str, ...]) -> str:
 
 def _units(tallies: Tallies, fewest: int = MIN_PATIENTS) -> dict[str, tuple[str, ...]]:
     units: dict[str, tuple[str, ...]] = {}
-    for key, patients in sorted(zip(tallies.labs.keys, tallies.patients_with(tallies.labs), strict=True)):
+    for key, patients in sorted(zip(tallies.labs.keys, tallies.patients_with("labs"), strict=True)):
         if patients >= fewest:
             units[key.code] = (*units.get(key.code, ()), key.unit)
     return units
@@ -177,10 +186,10 @@ def _units(tallies: Tallies, fewest: int = MIN_PATIENTS) -> dict[str, tuple[str,
 
 def _domain_shares(store: Store, tallies: Tallies) -> dict[str, float]:
     domain_of = dict(zip(store.codes["code"].to_pylist(), store.codes["domain"].to_pylist(), strict=True))
-    domains = np.array([domain_of[key.code] for key in tallies.codes.keys])
-    counts = tallies.codes.matrix(Measure("count"))
-    shares = {str(domain): float(np.mean(counts @ (domains == domain) > 0)) for domain in set(domains) - {"visit"}}
-    return {domain: round(share, 2) for domain, share in sorted(shares.items())}
+    domains = np.array([domain_of[key.code] for key in tallies.codes.keys], str)
+    names = np.array(sorted(set(domains) - {"visit"}), str)
+    shares = (tallies.events_in(domains[:, None] == names) > 0).mean(axis=0)
+    return {domain: round(share, 2) for domain, share in zip(names.tolist(), shares.tolist(), strict=True)}
 
 
 def _share_known(store: Store, known: set[str]) -> float:

@@ -58,11 +58,11 @@ class CodeSet(Settings):
         for name, codes in (("included", self.included), ("excluded", self.excluded)):
             connection.register(name, pa.table({"code": pa.array(codes, pa.string())}))
 
-    def select(self, connection: duckdb.DuckDBPyConnection, table: str) -> None:
-        """Copy a shard's events that are in the set into a new table."""
+    def select(self, connection: duckdb.DuckDBPyConnection, table: str, events: str = "events") -> None:
+        """Copy those of a shard's `events` that are in the set into a new table."""
         if self.cohort is None:
             self.register(connection)
-            connection.execute(f"create temp table {table} as from events where {IN_SET} and time is not null")
+            connection.execute(f"create temp table {table} as from {events} where {IN_SET} and time is not null")
         else:
             values = {"id": self.cohort, "code": COHORT_CODE.format(id=self.cohort)}
             connection.execute(f"create temp table {table} as {_COHORT_ENTRIES}", values)

@@ -1,10 +1,13 @@
 """A store opened for reading, and its shards."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from dataclasses import dataclass, field, replace
 from datetime import date
 from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -102,6 +105,16 @@ def _run_on(folder: Path, work: Callable[[Shard], Result], shard: Shard) -> Resu
         with reading(folder, "ingest"):  # says so, if the cause is a damaged shard
             pq.read_table(shard.events)
         raise
+
+
+def _overlapping(work: Callable[[Shard], Result], shards: Iterator[Shard]) -> Iterator[Result]:
+    """Two at a time, so that one shard's query runs while another's is planned or its result is used."""
+    with ThreadPoolExecutor(2) as pool:
+        started = deque(pool.submit(work, shard) for shard in islice(shards, 2))
+        while started:
+            result = started.popleft().result()
+            started.extend(pool.submit(work, shard) for shard in islice(shards, 1))
+            yield result
 
 
 class Store:
@@ -254,7 +267,10 @@ class Store:
         progress, run = Progress(step, self.manifest["shards"]), partial(_run_on, self.path, work)
         cluster = current_cluster() if self.is_whole else None
         shards = self.shards()
-        done = cluster.map(run, map(_absolute, shards), manifest_file(self.path)) if cluster else map(run, shards)
+        if cluster:
+            done = cluster.map(run, map(_absolute, shards), manifest_file(self.path))
+        else:
+            done = _overlapping(run, shards) if self.is_whole and self.manifest["shards"] > 1 else map(run, shards)
         for result in done:
             progress.advance()
             yield result

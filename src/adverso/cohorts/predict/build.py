@@ -62,8 +62,11 @@ class PredictCohort:
         def execute(query: str) -> Any:
             return connection.sql(query, params={name: value for name, value in values.items() if f"${name}" in query})
 
-        self.exposure.select(connection, "exposures")
-        self.outcome.select(connection, "outcomes")
+        wanted = self.exposure.included + self.outcome.included
+        connection.register("wanted", pa.table({"code": pa.array(wanted, pa.string())}))
+        execute(queries.RELEVANT)
+        self.exposure.select(connection, "exposures", "relevant")
+        self.outcome.select(connection, "outcomes", "relevant")
         execute(queries.PUBLISHED_ORDERS if values["published"] else queries.ORDERS)
         execute(queries.OUTCOMES_BY_ORDER)
         if settings.min_stay_days or settings.min_history_events:

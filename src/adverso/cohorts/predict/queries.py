@@ -3,6 +3,13 @@
 # An entry into a cohort names no drug.
 _ORDERED_CODES = "coalesce(list(distinct code order by code) filter (code not like 'COHORT/%'), []) as ordered_codes"
 
+# Decoding the shard is most of a cohort's work, so it is read once, and only these columns.
+RELEVANT = """
+create temp table relevant as
+select subject_id, time, end_time, known_at, code, source_code, domain, billed, visit_id, route from events
+where domain = 'visit' or code in (from wanted) or source_code in (from wanted)
+"""
+
 # Needs `exposures`. With $assumed, each patient gains an order at $at, and that alone is a candidate.
 # With $signing, only the record's own order at $at is one.
 ORDERS = f"""
@@ -59,7 +66,7 @@ from cut
 OUTCOMES_BY_ORDER = """
 create temp table outcomes_by_order as
 with stays as (
-    select subject_id, visit_id, code, time, end_time from events
+    select subject_id, visit_id, code, time, end_time from relevant
     where domain = 'visit' and subject_id in (select subject_id from outcomes where billed)
 ), pairs as (
     select i.*, o.code, o.time, o.known_at, o.billed, o.visit_id,

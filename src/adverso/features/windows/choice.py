@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
+from scipy import sparse
 
 from adverso.features.counts import MIN_PATIENTS
 from adverso.features.levels import level_of
@@ -15,6 +16,7 @@ from adverso.features.windows.settings import WindowSettings
 
 _MIN_SHARE_OF_PATIENTS = 0.01  # for a variable that nobody listed
 _MOST_ORDERS = 50
+_VALUES_FOR_A_SCALE = 50_000  # a variable that has this many takes none from later batches
 
 
 class Variable(NamedTuple):
@@ -29,14 +31,13 @@ class Choice:
     def __init__(self, windows: Windows, settings: WindowSettings) -> None:
         self._windows, self._settings, self._ancestors = windows, settings, windows.ancestors()
         moments = windows.moments
-        size = 1 + max([moments.place.max(initial=0), *(each.first.max(initial=0) for each in windows.series.values())])
-        self._last, self._patient, self._is_row = np.full(size, -1), np.zeros(size, int), np.zeros(size, bool)
+        self._last, self._is_row = np.full(windows.places, -1), np.zeros(windows.places, bool)
         np.maximum.at(self._last, moments.chain, moments.place)
-        subjects, self._patient[moments.chain] = np.unique(windows.people["subject_id"], return_inverse=True)
         self._is_row[moments.place] = True
+        self._patient = np.zeros(windows.places, np.int32)
+        subjects, self._patient[moments.chain] = np.unique(windows.people["subject_id"], return_inverse=True)
         self._fewest = max(MIN_PATIENTS, _MIN_SHARE_OF_PATIENTS * len(subjects))
-        patients = {source: np.unique(self._patient[self._seen(source).chain]) for source in windows.series}
-        self._patients = {source: own for source, own in patients.items() if len(own)}
+        self._patients = self._patients_by_source(len(subjects))
         self._names = self._find_names()
 
     def variables(self) -> list[Variable]:
@@ -46,17 +47,39 @@ class Choice:
             chosen += self._listed(each.name, static=each in settings.static)
         for sort, key in ((RESULT, "results"), (DRUG, "drugs"), (RECORD, "diagnoses")):
             chosen += self._commonest(sort, settings.most(key, bool(score)))
-        return chosen + list(self._commonest(ORDER, _MOST_ORDERS))
+        return self._scaled(chosen + list(self._commonest(ORDER, _MOST_ORDERS)))
 
-    def _seen(self, source: Source) -> Series:
-        series = self._windows.series[source]
-        return series[self._is_row[series.first] if source.sort == ORDER else series.first <= self._last[series.chain]]
+    def _patients_by_source(self, patients: int) -> dict[Source, np.ndarray]:
+        """Of the sources that the rows saw."""
+        numbers = self._windows.sources
+        is_order = np.zeros(len(numbers), bool)
+        is_order[list(numbers.values())] = [source.sort == ORDER for source in numbers]
+        has = sparse.csr_array((len(numbers), patients), dtype=bool)
+        for _, batch in self._windows.batches():
+            sources, series = batch.events.sources, batch.events.series
+            seen = np.where(is_order[sources], self._is_row[series.first], self._sees(series))
+            pairs = sources[seen], self._patient[series.chain[seen]]
+            has += sparse.csr_array((np.ones(seen.sum(), bool), pairs), shape=has.shape)
+        own = np.split(has.indices, has.indptr[1:-1])
+        return {source: own[number] for source, number in numbers.items() if len(own[number])}
+
+    def _sees(self, series: Series) -> np.ndarray:
+        return series.first <= self._last[series.chain]
+
+    def _scaled(self, variables: list[Variable]) -> list[Variable]:
+        sources = (each.source for each in variables if each.source.sort == RESULT)
+        values = {source: np.zeros(0) for source in sources if self._count([source]) >= MIN_PATIENTS}
+        for _, batch in self._windows.batches():
+            for source in [source for source, own in values.items() if len(own) < _VALUES_FOR_A_SCALE]:
+                series = batch.pooled([source]).of_chains(np.unique(batch.moments.chain))
+                values[source] = np.append(values[source], series.value[self._sees(series)])
+        return [
+            each._replace(scale=Scale.of(values[each.source])) if each.source in values else each for each in variables
+        ]
 
     def _variable(self, source: Source, name: str, static: bool = False, members: Iterable[Source] = ()) -> Variable:
-        has_values = source.sort == RESULT and self._count([source]) >= MIN_PATIENTS
         common = (each.code for each in members if each != source and self._count([each]) >= MIN_PATIENTS)
-        scale = Scale.of(self._seen(source).value) if has_values else Scale()
-        return Variable(source, name, static or source.sort == ORDER, scale, tuple(sorted(common)))
+        return Variable(source, name, static or source.sort == ORDER, members=tuple(sorted(common)))
 
     def _count(self, sources: Iterable[Source]) -> int:
         return len(np.unique(np.concatenate([[], *(self._patients.get(source, ()) for source in sources)])))

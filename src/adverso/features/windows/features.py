@@ -86,7 +86,7 @@ class WindowFeatures:
         for code, name in {own.source.code: own.name for own in self.variables if own.source.sort == RESULT}.items():
             known, here = (
                 {source.unit or "no unit" for source in sources if source[:2] == (RESULT, code)}
-                for sources in ([each.source for each in self.variables], list(windows.series))
+                for sources in ([each.source for each in self.variables], list(windows.sources))
             )
             if not here and of_absent:
                 warnings.append(f"Nobody here has a result of {name}, which the model's windows read.")
@@ -102,7 +102,7 @@ class WindowFeatures:
         read, warnings = {each.source for each in self.variables}, []
         cause = f"since fewer than {MIN_PATIENTS} training patients have"
         for name in windows.listed:
-            own = {source for source in windows.series if source.code == LISTED + name}
+            own = {source for source in windows.sources if source.code == LISTED + name}
             if own.isdisjoint(read):
                 warnings.append(
                     f"In 'windows', no model reads {name}, {cause} it by a prediction time. "
@@ -173,7 +173,7 @@ class WindowFeatures:
     def _series(self, windows: Windows) -> list[Series]:
         """For each variable, the events of its own code and of those that roll up to it."""
         ancestors, below = windows.ancestors(), dict[Source, set[Source]]()
-        for source in windows.series:
+        for source in windows.sources:
             for code in (source.code, *(() if source.sort == RESULT else ancestors.get(source.code, ()))):
                 below.setdefault(source._replace(code=code), set()).add(source)
         return [

@@ -1,7 +1,8 @@
 """What was known about some rows, as one series of events for each code. Nothing here is learned from data."""
 
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple, Self
 
 import duckdb
@@ -9,7 +10,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from adverso.features.windows.series import Moments, Series
+from adverso.features.batched import Batched, between_patients
+from adverso.features.windows.series import Events, Moments, Series
+from adverso.scratch import RaggedRows
 from adverso.settings import Settings
 from adverso.store.code_sets import CodeSet
 from adverso.store.history import open_chains
@@ -74,6 +77,8 @@ from places join people using (row, prediction_time) window own as (partition by
 
 
 _COLUMNS = ("source", "chain", "first", "time", "value")
+EVENTS_A_BATCH = 2_000_000
+_EVENTS_LIKE_A_ROW = 100  # in memory, once it has its features
 
 
 class _Part(NamedTuple):
@@ -85,17 +90,18 @@ class _Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Windows:
+class Windows(Batched):
     """Each event is held once, however many rows see it, and is cut into windows only for the variables in use."""
 
     store: Store
     hidden: Collection[str]
     listed: Mapping[str, CodeSet]  # by their names
     score: Score | None
-    series: Mapping[Source, Series]
+    sources: Mapping[Source, int]  # of the whole cohort's events, in order, with their numbers
     moments: Moments
     people: pa.Table  # each row's subject_id, age, female and race
-    _merged: dict[tuple[Source, ...], Series] = field(default_factory=dict)
+    _shelved: RaggedRows  # by chain
+    _held: Events | None = None  # a small cohort's, which all that is taken of it shares
 
     @classmethod
     def of(
@@ -119,10 +125,35 @@ class Windows:
                 events, own = (connection.sql(query).to_arrow_table() for query in (_EVENTS, _ROWS))
             return _Part(list(numbers), {name: np.array(events[name]) for name in _COLUMNS}, own)
 
-        columns, numbers, people = _joined(store.map("Reading windows", read))
+        shelved, numbers, people = _joined(store.stream("Reading windows", read), len(rows))
         moments = Moments(*(people[name].to_numpy() for name in ("chain", "place", "time")))
         people = people.select(["age", "female", "race"]).append_column("subject_id", rows["subject_id"])
-        return cls(store, hidden, listed or {}, score, _by_source(columns, numbers), moments, people.combine_chunks())
+        sources = dict(sorted(numbers.items()))
+        windows = cls(store, hidden, listed or {}, score, sources, moments, people.combine_chunks(), shelved)
+        return replace(windows, _held=windows.events) if shelved.lengths.sum() <= EVENTS_A_BATCH else windows
+
+    @cached_property
+    def events(self) -> Events:
+        """At least those of these rows' chains."""
+        if self._held:
+            return self._held
+        chains = np.unique(self.moments.chain)
+        offsets, (sources, *columns) = self._shelved.take(chains)
+        return Events(sources, Series(np.repeat(chains, np.diff(offsets)), *columns))
+
+    @property
+    def places(self) -> int:
+        """How many the whole cohort has."""
+        return len(self._shelved.lengths)
+
+    def batch_places(self) -> list[np.ndarray]:
+        sizes, (chains, firsts) = (
+            np.full(len(self), _EVENTS_LIKE_A_ROW),
+            np.unique(self.moments.chain, return_index=True),
+        )
+        sizes[firsts] += self._shelved.lengths[chains]
+        order = np.argsort(self.moments.place, kind="stable")
+        return between_patients(order, self.people["subject_id"].to_numpy(), sizes, EVENTS_A_BATCH)
 
     def take(self, rows: np.ndarray) -> Self:
         return replace(self, moments=self.moments[rows], people=self.people.take(np.arange(len(self))[rows]))
@@ -131,15 +162,11 @@ class Windows:
         return self.people.num_rows
 
     def pooled(self, sources: Iterable[Source]) -> Series:
-        """Kept for the next rows, as folds and shuffles bring many."""
-        key = tuple(sorted(sources))
-        if key not in self._merged:
-            self._merged[key] = Series.merged([self.series[source] for source in key])
-        return self._merged[key]
+        return self.events.pooled(self.sources[source] for source in sources)
 
     def ancestors(self) -> dict[str, list[str]]:
         """Of each code that has a series. Nothing rolls up to a hidden code."""
-        held = pa.array({source.code for source in self.series}, pa.string())
+        held = pa.array({source.code for source in self.sources}, pa.string())
         codes = self.store.codes.select(["code", "ancestors"]).filter(pc.field("code").isin(held)).to_pylist()
         return {each["code"]: [code for code in each["ancestors"] or () if code not in self.hidden] for each in codes}
 
@@ -147,7 +174,7 @@ class Windows:
         """The codes that a column's `variable` is computed from."""
         if variable == SCORE and self.score:
             return self.score.codes.codes
-        own = {source.code for source in self.series if variable in (source.code, f"{source.code} {source.unit}")}
+        own = {source.code for source in self.sources if variable in (source.code, f"{source.code} {source.unit}")}
         if variable.startswith(LISTED):
             return frozenset(code for each in own for code in self.listed[each.removeprefix(LISTED)].codes)
         return frozenset(own | {code for code, above in self.ancestors().items() if variable in above})
@@ -190,28 +217,16 @@ def _sources(
     return pa.table({name: pa.array(column, pa.int32()) for name, column in columns.items()})
 
 
-def _joined(parts: list[_Part]) -> tuple[dict[str, list[np.ndarray]], dict[Source, int], pa.Table]:
-    """The events, the sources' numbers and the rows, numbered across shards. It empties the parts."""
-    columns: dict[str, list[np.ndarray]] = {name: [] for name in _COLUMNS}
-    numbers: dict[Source, int] = {}
+def _joined(parts: Iterable[_Part], count: int) -> tuple[RaggedRows, dict[Source, int], pa.Table]:
+    """The events by chain, the sources' numbers and the rows, numbered across shards."""
+    shelved, numbers = RaggedRows(count), dict[Source, int]()
     people, places = [], 0
     for sources, events, rows in parts:
         renumbered = np.array([numbers.setdefault(source, len(numbers)) for source in sources], np.int32)
-        events["source"] = renumbered[events["source"]]
-        events["chain"], events["first"] = events["chain"] + places, events["first"] + places
-        for name, column in columns.items():
-            column.append(events.pop(name))
+        columns = [renumbered[events["source"]], events["first"] + places, events["time"], events["value"]]
+        shelved.add(places + np.arange(len(rows)), np.bincount(events["chain"], minlength=len(rows)), columns)
         for name in ("chain", "place"):
             rows = rows.set_column(rows.schema.get_field_index(name), name, pa.array(rows[name].to_numpy() + places))
         people.append(rows)
         places += rows.num_rows
-    return columns, numbers, pa.concat_tables(people).sort_by("row")
-
-
-def _by_source(columns: dict[str, list[np.ndarray]], numbers: Mapping[Source, int]) -> dict[Source, Series]:
-    """Empties `columns` one by one, so that no more than one is held twice."""
-    sources = np.concatenate(columns.pop("source")).astype(np.min_scalar_type(len(numbers)))
-    order = np.argsort(sources, kind="stable")
-    starts = np.concatenate([[0], np.cumsum(np.bincount(sources, minlength=len(numbers)))])
-    whole = Series(*(np.concatenate(columns.pop(name))[order] for name in list(columns)))
-    return {source: whole[starts[number] : starts[number + 1]] for source, number in sorted(numbers.items())}
+    return shelved, numbers, pa.concat_tables(people).sort_by("row")

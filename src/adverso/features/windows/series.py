@@ -1,10 +1,12 @@
 """One variable's events in time order, and what each row can see of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+
+from adverso.ragged import offsets_of, spans
 
 NONE = -1
 
@@ -18,14 +20,6 @@ class Series:
     time: np.ndarray  # microseconds from the chain's first prediction time
     value: np.ndarray
 
-    @classmethod
-    def merged(cls, parts: Sequence[Self]) -> Self:
-        if len(parts) == 1:
-            return parts[0]
-        none = (np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0), np.empty(0))
-        whole = cls(*map(np.concatenate, zip(none, *(vars(part).values() for part in parts), strict=True)))
-        return whole[np.lexsort((whole.value, whole.time, whole.chain))]
-
     def __getitem__(self, events: np.ndarray | slice) -> Self:
         return type(self)(self.chain[events], self.first[events], self.time[events], self.value[events])
 
@@ -36,7 +30,26 @@ class Series:
         """`chains` are sorted and distinct."""
         starts = np.searchsorted(self.chain, chains)
         sizes = np.searchsorted(self.chain, chains, "right") - starts
-        return self[np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())]
+        return self[spans(starts, sizes)]
+
+
+class Events:
+    """The events of some chains, by chain, time and value, each with the number of its source."""
+
+    def __init__(self, sources: np.ndarray, series: Series) -> None:
+        self.sources, self.series = sources, series
+        self._order = np.argsort(sources, kind="stable")
+        self._starts = offsets_of(np.bincount(sources))
+        self._pooled: dict[tuple[int, ...], Series] = {}
+
+    def pooled(self, sources: Iterable[int]) -> Series:
+        """Kept for the next rows, as folds and shuffles bring many."""
+        key = tuple(sorted(source for source in sources if source < len(self._starts) - 1))
+        if key not in self._pooled:
+            numbers = np.array(key, np.int64)
+            own = self.series[self._order[spans(self._starts[numbers], np.diff(self._starts)[numbers])]]
+            self._pooled[key] = own if len(key) == 1 else own[np.lexsort((own.value, own.time, own.chain))]
+        return self._pooled[key]
 
 
 @dataclass(frozen=True)

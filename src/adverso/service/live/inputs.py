@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import sparse
 
+from adverso.features.blocks import Measure
 from adverso.features.counts import Feature
-from adverso.features.tallies import Measure
 from adverso.runs.folder import SavedRun
 from adverso.runs.records import Records
 
