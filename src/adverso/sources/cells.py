@@ -1,5 +1,6 @@
 """SQL that turns a table's cells into ids, times, numbers and text. Each tries the usual spelling first."""
 
+import re
 from collections.abc import Callable, Iterator
 
 import duckdb
@@ -7,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso.errors import AdversoError
-from adverso.sources import ledger
+from adverso.sources import ledger, usual
 from adverso.sources.tables import NULL_WORDS, Table
 from adverso.sources.zones import ZONED
 
@@ -24,13 +25,13 @@ _INCOMPLETE_DATES = {
 }
 _YEAR_LAST = r"^\s*\d\d?[-/.]\d\d?[-/.]\d{4}"
 _OPERATORS = {"<=": "<=", ">=": ">=", "<": "<", ">": ">", "≤": "<=", "≥": ">=", "less than": "<", "greater than": ">"}
-_NULL_WORDS = "', '".join(NULL_WORDS)
+_NULL_WORDS = "|".join(map(re.escape, NULL_WORDS))
 _SPACES = r"[\s\x00\x{a0}\x{202f}\x{200b}\x{feff}]"
 
 MACROS = rf"""
 create macro tidy(x) as nullif(regexp_replace(x, '^{_SPACES}+|{_SPACES}+$', '', 'g'), '');
 create macro tidy_text(x) as nfc_normalize(tidy(x));
-create macro is_nothing(x) as coalesce(tidy(x) in ('{_NULL_WORDS}'), true);
+create macro is_nothing(x) as coalesce(regexp_full_match(x, '{_SPACES}*(?:{_NULL_WORDS}|){_SPACES}*'), true);
 
 -- Ids stay text, so that none passes through a float. R writes round ones as 1e+05; 1.23E+17 has lost digits.
 create macro tidy_id(x) as case
@@ -40,7 +41,7 @@ create macro tidy_id(x) as case
     else regexp_replace(tidy(x), '^(-?\d+)[.,]0+$', '\1') end;
 create macro is_rounded(x) as regexp_full_match(x, '-?\d([.,]\d+)?[eE]\+\d+');
 create macro text_id(x) as case when not is_nothing(x::varchar) then (hash(x) >> 1)::bigint end;
-create macro whole_number(x) as case when regexp_full_match(x, '-?\d+') then try_cast(x as bigint) end;
+create macro whole_number(x) as try_cast(regexp_extract(x, '^-?\d+$') as bigint);
 
 -- A time that can't be read becomes the year 1. DuckDB itself reads 12/01/20 as the year 12, and takes PM for a zone.
 create macro is_unreadable(t) as t < timestamp '1000-01-01';
@@ -80,6 +81,8 @@ _POINTED_GROUPS = r"^[<>=≤≥ +-]*[1-9]\d{0,2}(\.\d{3})+ *$"
 _DECIMALS = r"^[<>=≤≥ +-]*(0{0}\d+|\d+{0}(\d\d?|\d{{4,}})) *$"  # that can't be thousands
 _HAS_COMMA = r"^[<>=≤≥ +-]*[\d. ]*,[\d.,]+ *$"
 
+_Reader = Callable[[pa.ChunkedArray], pa.ChunkedArray]
+
 
 class Cells:
     """Expressions over one table. A column that it lacks is null, and only the columns asked for are parsed."""
@@ -88,6 +91,7 @@ class Cells:
         self.database, self.table = database, table
         self.used: set[str] = set()
         self._dates: list[str] | None = None
+        self._usual: dict[str, tuple[str, _Reader]] = {}
 
     def raw(self, column: str) -> str:
         if column not in self.table.columns:
@@ -100,6 +104,8 @@ class Cells:
 
     def id(self, column: str) -> str:
         cell = self.raw(column)
+        if column not in self.table.columns:
+            return cell
         if pa.types.is_floating(kind := self._type(column)):
             exact = 2 ** (53 if kind == pa.float64() else 24)
             return f"case when abs({cell}) < {exact} then {cell}::bigint::varchar else printf('%e', finite({cell})) end"
@@ -107,10 +113,15 @@ class Cells:
         if pa.types.is_integer(kind):
             return cell
         untidy = " or ".join(f"contains({cell}, '{mark}')" for mark in ".,+ ")
-        return f"case when {cell} <= '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"
+        digits = self._read_as_usual(column, usual.only_digits)
+        return f"""case when {digits} then {cell}
+            when {cell} <= '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"""
 
     def integer(self, column: str) -> str:
-        return f"whole_number({self.id(column)})"
+        if column not in self.table.columns:
+            return "null::bigint"
+        digits, cell = self._read_as_usual(column, usual.only_digits), self.raw(column)
+        return f"case when {digits} then try_cast({cell}::varchar as bigint) else whole_number({self.id(column)}) end"
 
     def time(self, column: str) -> str:
         account = self.table.account
@@ -125,7 +136,12 @@ class Cells:
         dates_only = self._head_has(column, ZONED) and self._head_has(column, _MIDNIGHT, pc.all)
         if not dates_only and not self.table.reading.timezone and self._head_has(column, ZONED):
             self.table.zoned.add(column)
-        return f"{'wall_time' if dates_only else 'to_time'}({self.raw(column)}::varchar, {self._date_formats(column)})"
+        time = f"{'wall_time' if dates_only else 'to_time'}({self.raw(column)}::varchar, {self._date_formats(column)})"
+        # A cast that fails is slow, so it is tried only where the first rows pass.
+        head = self.table.head[column]
+        if self._is_text(column) and usual.iso_times(head).null_count == head.null_count:
+            return f"coalesce({self._read_as_usual(column, usual.iso_times)}, {time})"
+        return time
 
     def number(self, column: str, part: str = "{}") -> str:
         """The number in a cell, or in the `part` of it that an expression with `{}` for the cell picks out."""
@@ -137,15 +153,21 @@ class Cells:
         usual = "null" if style == "comma" else f"try_cast({cell} as double)"
         return f"case when {cell} is not null then coalesce({usual}, {slow}) end"
 
+    def over(self, batch: pa.Table, query: str) -> duckdb.DuckDBPyRelation:
+        """Run SQL made of these expressions on some of the table's rows, which it finds under the name `batch`."""
+        for name, (column, read) in self._usual.items():
+            if f'"{name}"' in query:
+                batch = batch.append_column(name, read(batch[column]))
+        return self.database.register("batch", batch).sql(query)
+
     def each(self, query: str, *, again: bool = False) -> Iterator[pa.Table]:
-        """Run a query on each batch of rows, which it finds under the name `batch`."""
         for batch in self.table.batches(self.used, again=again):
-            yield self.database.register("batch", batch).sql(query).to_arrow_table()
+            yield self.over(batch, query).to_arrow_table()
 
     def collect(self, query: str) -> pa.Table:
         """Those rows of a query that have no `problem`. The ledger gets the others."""
         empty = self.table.head.slice(0, 0).append_column("position", pa.array([], pa.int64()))
-        parts = [*self.each(query)] or [self.database.register("batch", empty).sql(query).to_arrow_table()]
+        parts = [*self.each(query)] or [self.over(empty, query).to_arrow_table()]
         return self.table.account.sift(pa.concat_tables(parts))
 
     def is_empty_row(self) -> str:
@@ -159,6 +181,16 @@ class Cells:
     def _type(self, column: str) -> pa.DataType:
         return self.table.head[column].type if column in self.table.columns else pa.null()
 
+    def _is_text(self, column: str) -> bool:
+        return self._type(column) in (pa.string(), pa.large_string())
+
+    def _read_as_usual(self, column: str, read: _Reader) -> str:
+        """A column that `over` adds to the batch. No column of a table has a space in its name."""
+        if not self._is_text(column):
+            return "null"
+        self._usual[name := f"{column} {read.__name__}"] = column, read
+        return f'batch."{name}"'
+
     def _head_has(self, column: str, pattern: str, how_many: Callable[..., pa.Scalar] = pc.any) -> bool:
         if column not in self.table.columns or pa.types.is_nested(self._type(column)):
             return False
@@ -167,7 +199,7 @@ class Cells:
     def _survey(self, columns: list[str], query: str) -> list[int]:
         """The counts that a query makes, over the whole table."""
         batches = self.table.batches(columns, again=True)
-        counts = [self.database.register("batch", batch).sql(query).fetchall()[0] for batch in batches]
+        counts = [self.over(batch, query).fetchall()[0] for batch in batches]
         return [sum(each) for each in zip(*counts, strict=True)]
 
     def _date_formats(self, column: str) -> list[str]:

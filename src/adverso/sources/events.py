@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from adverso.progress import Progress
 from adverso.sources import ledger
+from adverso.sources.behind import one_behind
 from adverso.sources.cells import Cells
 from adverso.store.writer import StoreWriter
 
@@ -97,13 +98,14 @@ class EventReader:
     def read(self, events: EventTable) -> None:
         account = events.cells.table.account
         row_ids = [np.zeros(0, np.uint64)]
-        for size, rows in self._checked(events):
-            start = sum(map(len, row_ids))
-            positions = rows["position"].to_numpy()
-            row_ids.append(np.zeros(size, np.uint64))  # 0 for rows with no id, and for those already set aside
-            row_ids[-1][positions - start] = rows["row_id"].to_numpy()
-            self._writer.add(_replaced(rows, "position", pa.array(positions + self._first_position)))
-            self._progress.advance(size)
+        with one_behind(self._writer.add) as stage:
+            for size, rows in self._checked(events):
+                start = sum(map(len, row_ids))
+                positions = rows["position"].to_numpy()
+                row_ids.append(np.zeros(size, np.uint64))  # 0 for rows with no id, and for those already set aside
+                row_ids[-1][positions - start] = rows["row_id"].to_numpy()
+                stage(_replaced(rows, "position", pa.array(positions + self._first_position)))
+                self._progress.advance(size)
         account.require_readable()
         repeats = _repeats(events.cells, row_ids[1:])
         account.withdraw(ledger.REPEAT, len(repeats), np.sort(repeats)[: ledger.EXAMPLES].tolist())
@@ -112,17 +114,16 @@ class EventReader:
 
     def _checked(self, events: EventTable) -> Iterator[tuple[int, pa.Table]]:
         """The size of each batch and its usable rows, with kinds numbered on from those of earlier tables."""
-        database, query = events.cells.database, events.query()
+        cells, query = events.cells, events.query()
         first_kind = sum(map(len, self._labels))
         seen, kind_problems = pa.array([], pa.uint64()), pa.array([], pa.string())
         examples: list[pa.Table] = []
 
         def describe(rows: pa.Table, labels: Mapping[str, str]) -> pa.Table:
-            database.register("batch", rows)
-            return database.sql(f"select {_select_list(labels)} from batch order by position").to_arrow_table()
+            return cells.over(rows, f"select {_select_list(labels)} from batch order by position").to_arrow_table()
 
-        for batch in events.cells.table.batches(events.cells.used):
-            rows = database.register("batch", batch).sql(query).to_arrow_table()
+        for batch in cells.table.batches(cells.used):
+            rows = cells.over(batch, query).to_arrow_table()
             kinds = pc.index_in(rows["kind"], seen)
             if kinds.null_count:
                 new = rows.select(["kind", "position"]).filter(pc.is_null(kinds))
@@ -138,7 +139,7 @@ class EventReader:
                 others = pc.if_else(pc.equal(problems, ledger.NO_TIME), None, problems)
                 problems = pc.coalesce(others, kind_problems.take(kinds), problems)
             rows = _replaced(rows, "kind", pc.add(kinds, pa.scalar(first_kind, pa.int32())))
-            yield len(batch), events.cells.table.account.sift(_replaced(rows, "problem", problems))
+            yield len(batch), cells.table.account.sift(_replaced(rows, "problem", problems))
         if examples:  # once for the table, since planning this query costs more than running it
             self._labels.append(describe(pa.concat_tables(examples), events.labels))
 
@@ -155,7 +156,7 @@ def _repeats(cells: Cells, row_ids: list[np.ndarray]) -> np.ndarray:
     for batch in cells.table.batches(cells.used, again=True):
         batch = batch.append_column("id_hash", pa.array(ids[batch["position"].to_numpy()]))
         batch = batch.filter(pc.is_in(batch["id_hash"], repeated))
-        suspects.append(cells.database.register("batch", batch).sql(query).to_arrow_table())
+        suspects.append(cells.over(batch, query).to_arrow_table())
     return (
         cells.database.register("batch", pa.concat_tables(suspects))
         .sql("select position from batch qualify position > min(position) over (partition by id_hash, digest)")

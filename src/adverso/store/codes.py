@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import NamedTuple
 
 # The SYSTEM of `SYSTEM/code` is the vocabulary's name. National editions of the ICD share one, so that a study travels.
@@ -73,6 +74,7 @@ SNOMED_ROUTES = {
 }
 
 
+@lru_cache(1024)
 def system_name(system: str) -> str:
     """`ICD10` for `icd-10-cm`. An unknown system keeps its own name."""
     return _SYSTEM_NAMES.get(re.sub(r"[-_\s]", "", system).lower(), system)

@@ -1,7 +1,9 @@
 """One shard, from its staged events to its file. Events stay numbers, with a `kind` for their words, to the end."""
 
 import base64
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import duckdb
@@ -12,8 +14,11 @@ import pyarrow.parquet as pq
 
 from adverso.store import schema
 from adverso.store.database import digest_of
+from adverso.store.picking import picked, picked_rows
 
-_WORDS = ("code", "domain", "source_code", "origin", "operator", "unit", "route")
+_WORDS = ("code", "domain", "source_code", "origin", "operator", "unit", "route", "text_value")
+_OF_BILLS = ("own_known_at", "own_end_known_at")
+_FEW_WORDS = 256
 _ROW_GROUP = 30_720  # what reading one patient has to decode; a multiple of DuckDB's 2,048 rows a vector
 _NO_TIME = np.iinfo(np.int64).min
 
@@ -56,24 +61,23 @@ class ShardSummary:
 
 def write_shard(database: duckdb.DuckDBPyConnection, staged: pa.Table, kinds: pa.Table, path: Path) -> ShardSummary:
     """Sort events by subject, time and position, settle when each is known, and write them."""
-    staged = staged.take(_order(staged))
+    staged = picked_rows(staged, _order(staged))
     kind = staged["kind"].to_numpy()
     used = np.bincount(kind, minlength=len(kinds)) > 0
-    kinds, kind = kinds.filter(used), (np.cumsum(used, dtype=np.int32) - 1)[kind]
-    flags = {name: kinds[name].to_numpy()[kind] for name in ("billed", "prescribed", "visit", "contact")}
+    kinds, kind = kinds.filter(used), (np.cumsum(used, dtype=np.intp) - 1).take(kind)
+    flags = {name: kinds[name].to_numpy().take(kind) for name in ("billed", "prescribed", "visit", "contact")}
     columns = {name: staged[name] for name in ("subject_id", "time", "end_time", "visit_id", "dose")}
-    columns |= _known_times(database, staged, kinds["inpatient"].to_numpy()[kind], flags)
+    columns |= _known_times(database, staged, kinds["inpatient"].to_numpy().take(kind), flags)
     columns["value"] = staged["value"]
     if kinds["value"].null_count < len(kinds):
-        columns["value"] = pc.coalesce(staged["value"], kinds["value"].take(kind))
+        columns["value"] = pc.coalesce(staged["value"], picked(kinds["value"], kind))
     digest = digest_of(database, pa.table(columns | {"kind": kinds["digest"].take(kind)}))
-    columns |= {name: _dictionary(kinds[name], kind) for name in _WORDS}
-    columns["numeric_value"] = columns["value"].cast(pa.float32(), safe=False)
-    columns["text_value"] = kinds["text_value"].cast(pa.large_string()).take(kind)
-    columns["billed"] = flags["billed"]
-    for name in ("known_at", "end_known_at"):
-        columns[f"own_{name}"] = pc.if_else(flags["billed"], staged[name], None)
-    _write(pa.table({name: columns[name] for name in schema.EVENTS.names}), path)
+    columns |= {
+        "billed": flags["billed"],
+        "own_known_at": staged["known_at"],
+        "own_end_known_at": staged["end_known_at"],
+    }
+    _write(_row_groups(pa.table(columns), kinds, kind), path)
     subject_ids = staged["subject_id"].to_numpy()
     return ShardSummary(len(staged), digest, _contacts(staged, flags), _counts(subject_ids, kinds, kind))
 
@@ -84,15 +88,21 @@ def _microseconds(times: pa.ChunkedArray) -> np.ndarray:
 
 def _order(staged: pa.Table) -> np.ndarray:
     """Rows are staged in the order of their position, so a stable sort gives the same file every time."""
-    times, subjects = _microseconds(staged["time"]), pc.dictionary_encode(staged["subject_id"].combine_chunks())
+    times = _microseconds(staged["time"]).view(np.uint64) ^ np.uint64(1 << 63)
+    subjects = pc.dictionary_encode(staged["subject_id"].combine_chunks())
     ranks = np.argsort(np.argsort(subjects.dictionary.to_numpy())).astype(np.min_scalar_type(len(subjects.dictionary)))
-    by_time = np.argsort(times)
-    sorted_times = times[by_time]
-    # The fast sort is not stable. Sorting (rank of time, row) as one number repairs its ties.
-    pairs = np.cumsum(np.diff(sorted_times, prepend=sorted_times[:1]) != 0) << 32 | by_time
+    order = _stable_order(times.astype(np.uint32))  # by the lower half of the time, and then by the upper
+    order = order.take(_stable_order((times >> 32).take(order)))
+    return order.take(_stable_order(ranks.take(subjects.indices.to_numpy()).take(order)))
+
+
+def _stable_order(keys: np.ndarray) -> np.ndarray:
+    """For keys of up to 32 bits. Sorting (key, row) as one number is several times as fast as `argsort`."""
+    pairs = np.left_shift(keys, 32, dtype=np.uint64)
+    pairs |= np.arange(len(keys), dtype=np.uint32)
     pairs.sort()
-    by_time = pairs & 0xFFFFFFFF
-    return by_time[np.argsort(ranks[subjects.indices.to_numpy()][by_time], kind="stable")]
+    pairs &= 0xFFFFFFFF
+    return pairs.view(np.int64)
 
 
 def _known_times(
@@ -102,8 +112,8 @@ def _known_times(
     if len(billed := np.flatnonzero(flags["billed"])):
         visits = np.flatnonzero(flags["visit"])
         events = staged.select(["subject_id", "visit_id", "time", "end_time", "end_known_at"])
-        database.register("bills", events.take(billed).append_column("row", pa.array(billed)))
-        database.register("visits", events.take(visits).append_column("inpatient", pa.array(inpatient[visits])))
+        database.register("bills", picked_rows(events, billed).append_column("row", pa.array(billed)))
+        database.register("visits", picked_rows(events, visits).append_column("inpatient", pa.array(inpatient[visits])))
         discharges = database.sql(_DISCHARGES).fetchnumpy()
         known[discharges["row"]] = np.maximum(known[discharges["row"]], discharges["known"])
     end_known_at = np.where(flags["prescribed"], known, np.maximum(known, end_known))
@@ -113,30 +123,52 @@ def _known_times(
     }
 
 
-def _dictionary(words: pa.ChunkedArray, kind: np.ndarray) -> pa.DictionaryArray:
-    return pc.dictionary_encode(words.combine_chunks()).take(kind)
+def _row_groups(numbers: pa.Table, kinds: pa.Table, kind: np.ndarray) -> Iterator[pa.Table]:
+    """The file's columns, made for one group at a time so that they stay in the processor's cache."""
+    words = {name: pc.dictionary_encode(kinds[name].cast(pa.string()).combine_chunks()) for name in _WORDS}
+    for start in range(0, max(len(numbers), 1), _ROW_GROUP):
+        group = slice(start, start + _ROW_GROUP)
+        columns = dict(zip(numbers.column_names, numbers[group].columns, strict=True))
+        columns |= {name: _dictionary(each, kind[group]) for name, each in words.items()}
+        columns["numeric_value"] = columns["value"].cast(pa.float32(), safe=False)
+        columns |= {name: pc.if_else(columns["billed"], columns[name], None) for name in _OF_BILLS}
+        yield pa.table({name: columns[name] for name in schema.EVENTS.names})
 
 
-def _write(events: pa.Table, path: Path) -> None:
+def _dictionary(words: pa.DictionaryArray, kind: np.ndarray) -> pa.DictionaryArray:
+    """Each row group stores its whole dictionary, so a long one is cut down to the words that the group has."""
+    numbers, dictionary = picked(words.indices, kind), words.dictionary
+    if len(dictionary) > _FEW_WORDS:
+        used = pc.dictionary_encode(numbers)
+        numbers, dictionary = used.indices, dictionary.take(used.dictionary)
+    return pa.DictionaryArray.from_arrays(numbers, dictionary, safe=False)
+
+
+def _write(groups: Iterator[pa.Table], path: Path) -> None:
+    first = next(groups)
     with pq.ParquetWriter(
         path,
-        events.schema,
+        first.schema,
         compression="snappy",
-        use_dictionary=[*_WORDS, "text_value", "subject_id"],
+        use_dictionary=[*_WORDS, "subject_id"],
         write_statistics=["subject_id"],
         store_schema=False,
     ) as file:
-        file.write_table(events, _ROW_GROUP)
+        for group in chain([first], groups):
+            file.write_table(group)
         # Words are written from dictionaries for speed, and must be read back as the plain strings that MEDS asks for.
         file.add_key_value_metadata({"ARROW:schema": base64.b64encode(schema.EVENTS.serialize())})
 
 
 def _contacts(staged: pa.Table, flags: dict[str, np.ndarray]) -> pa.Table:
     times = _microseconds(staged["time"])
-    last = np.where(flags["visit"], np.maximum(times, _microseconds(staged["end_time"])), times)[flags["contact"]]
-    subject_ids = staged["subject_id"].to_numpy()[flags["contact"]]
+    contacts, visits = np.flatnonzero(flags["contact"]), np.flatnonzero(flags["visit"])
+    subject_ids = staged["subject_id"].to_numpy().take(contacts)
     starts = np.flatnonzero(np.diff(subject_ids, prepend=subject_ids[:1] ^ 1))
-    days = {"first_contact": times[flags["contact"]][starts], "last_contact": np.maximum.reduceat(last, starts)}
+    last = times.take(contacts[np.roll(starts, -1) - 1])  # a patient's events are in the order of time
+    of_visits = np.searchsorted(contacts[starts], visits, "right") - 1
+    np.maximum.at(last, of_visits, _microseconds(staged["end_time"]).take(visits))
+    days = {"first_contact": times[contacts[starts]], "last_contact": last}
     dates = {name: each.astype("datetime64[us]").astype("datetime64[D]") for name, each in days.items()}
     return pa.table({"subject_id": subject_ids[starts], **dates})
 
@@ -147,11 +179,13 @@ def _counts(subject_ids: np.ndarray, kinds: pa.Table, kind: np.ndarray) -> pa.Ta
     codes = pc.dictionary_encode(pa.concat_arrays([kinds["code"].combine_chunks(), other.combine_chunks()]))
     size = len(codes.dictionary) + 1  # the last number stands for no code
     numbers = pc.fill_null(codes.indices, size - 1).to_numpy().reshape(2, -1)
-    patient = np.cumsum(np.diff(subject_ids, prepend=subject_ids[:1]) != 0)
-    narrow = np.min_scalar_type((int(patient.max(initial=0)) + 1) * size)
-    pairs = (patient.astype(narrow) * size + numbers.astype(narrow)[:, kind]).ravel()
+    starts, bits = np.flatnonzero(subject_ids[1:] != subject_ids[:-1]) + 1, size.bit_length()
+    narrow = np.min_scalar_type((len(starts) + 1) << bits)
+    pairs = numbers.astype(narrow).take(kind, axis=1)
+    pairs |= np.repeat(np.arange(len(starts) + 1, dtype=narrow) << bits, np.diff(starts, prepend=0, append=len(kind)))
+    pairs = pairs.ravel()
     pairs.sort()
-    distinct = pairs[np.diff(pairs, prepend=pairs[:1] ^ 1) != 0]
+    repeats = pairs[1:].compress(pairs[1:] == pairs[:-1]) & ((1 << bits) - 1)
     events = np.bincount(numbers.ravel(), np.tile(np.bincount(kind, minlength=len(kinds)), 2), size).astype(np.int64)
-    patients = np.bincount((distinct % size).astype(np.int64), minlength=size)
+    patients = events - np.bincount(repeats.astype(np.intp), minlength=size)
     return pa.table({"code": codes.dictionary, "patients": patients[:-1], "events": events[:-1]})

@@ -98,7 +98,7 @@ class _ShardJob:
 
     def write(self, database: duckdb.DuckDBPyConnection, shard: int) -> tuple[Path, ShardSummary]:
         path = self.folder / f"shard-{uuid4().hex}.parquet"
-        return path, write_shard(database, _without(self.staging.read(shard), self.dropped), self.kinds, path)
+        return path, write_shard(database, _without(self.staging.view(shard), self.dropped), self.kinds, path)
 
     def write_apart(self, shard: int) -> tuple[Path, ShardSummary]:
         with connect() as database:

@@ -82,7 +82,7 @@ class FactReader:
         step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(parts), 1))
         for batch in source.table.batches(row.cells.used):
             for start in range(0, len(batch), step):
-                rows = self._database.register("batch", batch.slice(start, step)).sql(query).to_arrow_table()
+                rows = row.cells.over(batch.slice(start, step), query).to_arrow_table()
                 rows = rows.sort_by("position") if _is_shuffled(rows["position"]) else rows
                 problems = pc.if_else(pc.is_in(rows["position"], repeated), ledger.REPEAT, None)
                 problems = pc.coalesce(rows["problem"], problems)

@@ -118,7 +118,7 @@ def repeats(database: duckdb.DuckDBPyConnection, source: Mapped, id_name: str) -
 
 def _run(cells: Cells, statement: str) -> None:
     for batch in cells.table.batches(cells.used, again=True):
-        cells.database.register("batch", batch).execute(statement)
+        cells.over(batch, statement)
 
 
 def _only(layout: Layout, *keys: str) -> Layout:

@@ -117,7 +117,7 @@ def survey(cells: Cells, subject: str, code: str) -> Survey:
     )
     database.register("no_meanings", codes.meanings([])).execute(_TABLES)
     for batch in cells.table.batches(cells.used, again=True):
-        database.register("batch", batch).execute(rows)
+        cells.over(batch, rows)
         new = codes.meanings(database.sql(_NEW_CODES).to_arrow_table()["original"].to_pylist())
         database.register("new_meanings", new).execute("insert into meds_codes from new_meanings")
         database.execute(_GATHER.format(person_roles=codes.PERSON_ROLES))
