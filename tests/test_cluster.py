@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -24,6 +25,7 @@ from adverso.store import schema, writer
 from adverso.store.history import whole_histories
 from adverso.store.store import Store
 from adverso.text.concepts import _codes_in_use
+from adverso.workers import on_all_cores
 
 distributed = pytest.importorskip("distributed")
 
@@ -52,14 +54,14 @@ def refuse_to_travel(store):
 
 @pytest.fixture
 def steps(monkeypatch):
-    """For each call of `Store.map`, its step and whether it had a cluster."""
-    seen, original = [], Store.map
+    """For each call of `Store.stream`, its step and whether it had a cluster."""
+    seen, original = [], Store.stream
 
     def recorded(store, step, work):
         seen.append((step, current_cluster() is not None))
         return original(store, step, work)
 
-    monkeypatch.setattr(Store, "map", recorded)
+    monkeypatch.setattr(Store, "stream", recorded)
     return seen
 
 
@@ -132,11 +134,11 @@ def test_other_functions_of_a_shard_give_the_same_on_workers(address, store, tmp
     def everything(store):
         windows = Windows.of(store, rows)
         return [
-            {source: [each.tolist() for each in vars(series).values()] for source, series in windows.series.items()},
+            {own: [each.tolist() for each in vars(windows.pooled([own])).values()] for own in windows.sources},
             windows.moments.place.tolist(),
             Timelines.of(store, rows).events["term"].tolist(),
             points.totals(store, rows).values.tolist(),
-            [sorted(map(str, table.to_pylist())) for table in code_evidence(store)],
+            [sorted(map(str, table.to_pylist())) for found in code_evidence(store) for table in found],
             share_not_icd(store),
             sorted(_codes_in_use(store).to_pylist()),
             adverso.concepts(store.path, str(DRUG)),
@@ -154,7 +156,8 @@ def test_windows_from_several_shards_are_those_from_one(store, tmp_path):
         return [
             {
                 source: each.value[(each.chain == chain) & (each.first <= place)].tolist()
-                for source, each in windows.series.items()
+                for source in windows.sources
+                for each in [windows.pooled([source])]
             }
             for chain, place in zip(windows.moments.chain, windows.moments.place, strict=True)
         ]
@@ -172,6 +175,89 @@ def test_the_threads_of_several_tasks_use_the_cluster(address, steps, tmp_path):
     result = adverso.run(study, tmp_path / "source", tmp_path / "run", cluster=address)  # in a temporary store
     assert len(result["tasks"]) == 2
     assert steps.count(("Building the cohort", True)) >= 2 and all(on_cluster for _, on_cluster in steps)
+
+
+@pytest.fixture
+def sent(monkeypatch):
+    """How many items each call sent to the cluster."""
+    counts, original = [], Cluster.map
+
+    def counted(cluster, work, items, landmark):
+        counts.append(len(items := list(items)))
+        return original(cluster, work, items, landmark)
+
+    monkeypatch.setattr(Cluster, "map", counted)
+    return counts
+
+
+def command(*words):
+    result = CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
+def ward_notes(path):
+    texts = ["Zonkitis due to amoxicillin.", "Nix rash. Slept well.", "Walks in the ward."]
+    lines = [f"n{number},p{number},{texts[number % 3]} Day {number}." for number in range(90)]
+    path.write_text("\n".join(["note_id,subject_id,text", *lines]), encoding="utf-8")
+    return path
+
+
+def test_an_encoder_is_the_local_one(address, store, sent, tmp_path):
+    command("pretrain", store.path, "--out", tmp_path / "far", "--epochs", 1, "--cluster", address)
+    adverso.pretrain(store.path, tmp_path / "local", epochs=1)
+    far, local = (
+        {path.name: path.read_bytes() for path in (tmp_path / name).iterdir() if path.name != "adverso.json"}
+        for name in ("far", "local")
+    )
+    assert sent == [store.manifest["shards"]] and len(far) > 2 and far == local
+
+
+@pytest.mark.parametrize(("name", "file"), [("annotate", "mentions.parquet"), ("screen", "evidence.parquet")])
+def test_notes_are_read_by_workers_that_lack_the_users_files(name, file, address, sent, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)  # which is not the workers' folder
+    monkeypatch.setattr("adverso.text.workers.BATCH_CHARACTERS", 2000)
+    Path("terms.csv").write_text("term,system,code,kind\nzonkitis,X,1,condition\n", encoding="utf-8")
+    Path("rules.yaml").write_text("words:\n  mine: [nix]\n", encoding="utf-8")
+    given = [ward_notes(Path("notes.csv")), "--dictionary", "terms.csv", "--dictionary", "built-in"]
+    command(name, *given, "--rules", "rules.yaml", "--out", "far", "--cluster", address)
+    command(name, *given, "--rules", "rules.yaml", "--out", "local", "--workers", 1)
+    far = pq.read_table(f"far/{file}")
+    assert sent == [10] and "zonkitis" in far["name"].to_pylist() and far == pq.read_table(f"local/{file}")
+    with pytest.raises(AdversoError, match="--workers: with --cluster"):
+        getattr(adverso, name)("notes.csv", "both", workers=2, cluster=address)
+
+
+def test_scores_of_notes_are_the_local_ones(address, sent, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("adverso.runs.notes.score.PIECE_CHARACTERS", 6000)
+    adverso.ingest(ward_notes(Path("notes.csv")), "store")
+    labels = "".join(f"n{number},{int(number % 3 == 0)}\n" for number in range(90))
+    Path("labels.csv").write_text(f"note_id,label\n{labels}", encoding="utf-8")
+    study = {"kind": "notes", "labels": "labels.csv", "models": ["linear"], "learning_curve": False}
+    adverso.run(study, "store", "run")
+    command("score", "run", "--data", "store", "--out", "far.parquet", "--cluster", address)
+    adverso.score("run", "store", "local.parquet", workers=1)
+    far = pq.read_table("far.parquet")
+    assert len(sent) == 1 and sent[0] > 5 and len(far) == 90 and far == pq.read_table("local.parquet")
+
+
+def test_work_is_opened_once_a_worker_and_starts_no_workers_of_its_own(address):
+    def work(_, seen):
+        seen.append(None)
+        inner = on_all_cores(lambda *_: os.getpid(), iter(range(2)), list, 2, 1)
+        return len(seen), set(inner) == {os.getpid()}
+
+    with on_cluster(address):
+        counts, alone = zip(*on_all_cores(work, iter(range(12)), list, None, 1), strict=True)
+    assert counts.count(1) <= 2 and all(alone)
+
+
+def test_an_error_that_no_pickle_holds_still_comes_back(client, address):
+    def fail(_):
+        raise ValueError("the cause", threading.Lock())
+
+    with pytest.raises(RuntimeError, match="the cause"):
+        list(Cluster(address, client).map(fail, [1], None))
 
 
 def test_whole_stores_go_to_workers_and_one_patient_stays_here(address, store):

@@ -1,7 +1,8 @@
-"""`--cluster`: run a function of one shard on the workers of a Dask cluster that shares our file system."""
+"""`--cluster`: run a function of one shard, or of one batch of notes, on the workers of a Dask cluster."""
 
 import pickle
 import sys
+import threading
 import time
 import traceback
 from collections import deque
@@ -47,7 +48,7 @@ def on_cluster(address: str | None) -> Iterator[None]:
     if address is None:
         yield
         return
-    with _connect(address) as client:
+    with _connect(address) as client, _quietly():
         cluster = Cluster(address, client)
         cluster.require_like_workers()
         token = _current.set(cluster)
@@ -55,6 +56,13 @@ def on_cluster(address: str | None) -> Iterator[None]:
             yield
         finally:
             _current.reset(token)
+
+
+def _quietly() -> Any:
+    """Dask would advise the user against the size of a dictionary, which is sent once and on purpose."""
+    import dask
+
+    return dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"})
 
 
 def _connect(address: str) -> "Client":
@@ -78,6 +86,10 @@ class _Parcel:
     """A pickle that Dask neither looks into nor prints, so that its logs hold no patient data."""
 
     content: bytes = field(repr=False)
+    _opened: dict[int, Any] = field(default_factory=dict, repr=False, compare=False)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.content,)
 
     @classmethod
     def of(cls, value: Any) -> "_Parcel":
@@ -86,7 +98,10 @@ class _Parcel:
         return cls(cloudpickle.dumps(value))
 
     def open(self) -> Any:
-        return pickle.loads(self.content)
+        """Once for each thread, since work may hold a dictionary or models that take seconds to load."""
+        if (thread := threading.get_ident()) not in self._opened:
+            self._opened[thread] = pickle.loads(self.content)
+        return self._opened[thread]
 
 
 @dataclass(frozen=True)
@@ -94,7 +109,7 @@ class _Setting:
     """What a worker must have in common with us. Each task checks it, as workers may join at any time."""
 
     versions: dict[str, str]
-    landmark: Path
+    landmark: Path | None
     content: bytes = field(repr=False)
 
     def require(self) -> None:
@@ -102,11 +117,13 @@ class _Setting:
 
         name = f"worker {get_worker().address}"
         _require_versions(name, _versions(), self.versions)
+        if self.landmark is None:
+            return
         with suppress(OSError):
             if self.landmark.read_bytes() == self.content:
                 return
         raise AdversoError(
-            f"--cluster: {name} can't see {self.landmark.parent}. Keep stores on a file system that every worker has "
+            f"--cluster: {name} can't see {self.landmark.parent}. Keep it on a file system that every worker has "
             "at the same path. A source given in place of a store is imported under TMPDIR, so that must be shared too."
         )
 
@@ -137,7 +154,15 @@ def _task(setting: _Setting, work: _Parcel, item: _Parcel) -> _Parcel:
         return _Parcel.of((work.open()(item.open()), None))
     except Exception as error:
         error.add_note("On the worker:\n" + "".join(traceback.format_tb(error.__traceback__)))
-        return _Parcel.of((None, error))
+        return _Parcel.of((None, _sendable(error)))
+
+
+def _sendable(error: Exception) -> Exception:
+    """Not every error comes through a pickle."""
+    try:
+        return _Parcel.of(error).open()
+    except Exception:
+        return RuntimeError("".join(traceback.format_exception(error)))
 
 
 class Cluster:
@@ -156,12 +181,13 @@ class Cluster:
             python = ".".join(about["packages"]["python"].split(".")[:2])
             _require_versions(name, about["packages"] | {"python": python}, _versions())
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item], landmark: Path) -> Iterator[Result]:
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item], landmark: Path | None) -> Iterator[Result]:
         """Results in order. `work` must change nothing that matters, since it is repeated when a worker is lost.
 
-        `landmark` is a small file in the folder that `work` needs, which workers must see just as we do.
+        `landmark` is a small file in the folder that `work` needs, if any, which workers must see just as we do.
         """
-        setting, parcel = _Setting(_versions(), landmark.resolve(), landmark.read_bytes()), _Parcel.of(work)
+        setting = _Setting(_versions(), landmark and landmark.resolve(), landmark.read_bytes() if landmark else b"")
+        parcel = _Parcel.of(work)
         flying: deque[Future] = deque()
         with self._talking():
             most = _TASKS_A_THREAD * max(1, sum(self._client.nthreads().values()))

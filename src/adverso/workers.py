@@ -1,4 +1,4 @@
-"""Work on all cores, in order and a few batches at a time."""
+"""Work on all cores, or on the command's cluster, in order and a few batches at a time."""
 
 import gc
 import os
@@ -8,13 +8,15 @@ import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, Future
-from functools import cache
+from contextvars import ContextVar
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import FileLock
 
+from adverso.cluster import current_cluster
 from adverso.errors import AdversoError
 
 Batch = TypeVar("Batch")
@@ -25,12 +27,16 @@ _BATCHES_A_WORKER = 3
 _MOST_WORKERS = 60  # Windows can wait on no more
 _THREAD_LIMITS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS")
 
+_is_worker = ContextVar("is_worker", default=False)
+
 
 class WorkerError(AdversoError):
     """The system ended a worker."""
 
 
-def check_workers(asked: int | None) -> None:
+def check_workers(asked: int | None, cluster: str | None = None) -> None:
+    if asked is not None and cluster is not None:
+        raise AdversoError("--workers: with --cluster, the cluster's workers read the notes. Leave out one of the two.")
     if asked is not None and asked < 1:
         raise AdversoError(f"--workers is {asked}. Give 1 or more.")
 
@@ -41,14 +47,19 @@ def on_all_cores(
     load: Callable[[], Tool],
     workers: int | None,
     worth_workers: int,
+    landmark: Path | None = None,
 ) -> Generator[Result, None, None]:
     """What `work` makes of each batch with the tool that `load` gives, which is sent to each worker once.
 
     Workers are new processes that never import the user's script. With fewer batches than `worth_workers`, none start.
+    A cluster's workers must see the `landmark`, a small file among those that the tool reads.
     """
     first = list(islice(batches, worth_workers))
     batches = chain(first, batches)
-    if len(first) == worth_workers and (count := _worker_count(workers)) > 1:
+    is_worth_it = len(first) == worth_workers and not _is_worker.get()
+    if is_worth_it and (cluster := current_cluster()):
+        yield from cluster.map(partial(_as_worker, work, load()), batches, landmark)
+    elif is_worth_it and (count := _worker_count(workers)) > 1:
         yield from _in_workers(batches, work, load, count)
     else:
         own = load()
@@ -111,4 +122,13 @@ def _received(sent: Path) -> Any:
 
 
 def _do_in_worker(work: Callable[[Batch, Tool], Result], batch: Batch, sent: Path) -> Result:
-    return work(batch, _received(sent))
+    return _as_worker(work, _received(sent), batch)
+
+
+def _as_worker(work: Callable[[Batch, Tool], Result], tool: Tool, batch: Batch) -> Result:
+    """A worker starts none of its own, as it would for the concepts of a piece of notes. The cores are taken."""
+    token = _is_worker.set(True)
+    try:
+        return work(batch, tool)
+    finally:
+        _is_worker.reset(token)

@@ -188,6 +188,15 @@ def test_text_stays_text_in_excel(tmp_path):
         assert not any(b"<f>" in book.read(name) for name in book.namelist())
 
 
+def test_many_buckets_of_stays_give_the_same_tables(hospital, monkeypatch):
+    def tables():
+        return screened(hospital, force=True), pq.read_table(hospital.parent / "run/unlisted.parquet")
+
+    whole = tables()
+    monkeypatch.setattr("adverso.runs.screen.stays._ROWS_A_BUCKET", 2)
+    assert len(whole[0][1]) > 1 and tables() == whole
+
+
 def test_a_sheet_that_is_cut_says_so(tmp_path, monkeypatch):
     monkeypatch.setattr(screen_list, "MOST_ROWS", 2)
     monkeypatch.setattr("adverso.runs.screen.command.MOST_ROWS", 2)

@@ -7,6 +7,7 @@ import typer
 import adverso
 from adverso.cli import display
 from adverso.cli.options import (
+    Cluster,
     Dates,
     Encoding,
     Force,
@@ -40,13 +41,14 @@ def annotate(
     dates: Dates = None,
     keep_going: KeepGoing = False,
     workers: Workers = None,
+    cluster: Cluster = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Turn notes into coded facts and FHIR."""
     given = only_set(dictionary=dictionary or None, rules=rules, encoding=encoding, dates=dates, workers=workers)
     given |= {"no_text": no_text, "add_to_store": add_to_store, "keep_going": keep_going, "force": force}
-    show(adverso.annotate(notes, out, **given), display.annotate, as_json)
+    show(adverso.annotate(notes, out, cluster=cluster, **given), display.annotate, as_json)
 
 
 @commands.command()
@@ -60,6 +62,7 @@ def screen(
     dates: Dates = None,
     keep_going: KeepGoing = False,
     workers: Workers = None,
+    cluster: Cluster = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
@@ -67,4 +70,8 @@ def screen(
     given = only_set(
         dictionary=dictionary, rules=rules, mapping=mapping, encoding=encoding, dates=dates, workers=workers
     )
-    show(adverso.screen(source, out, keep_going=keep_going, force=force, **given), display.screen, as_json)
+    show(
+        adverso.screen(source, out, keep_going=keep_going, force=force, cluster=cluster, **given),
+        display.screen,
+        as_json,
+    )

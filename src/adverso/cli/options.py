@@ -29,7 +29,7 @@ Terms = Annotated[
 ]
 Rules = Annotated[Path | None, typer.Option(metavar="FILE", help="More headings and cues.")]
 Workers = Annotated[int | None, typer.Option(help="How many processes read notes; by default, one a core.")]
-Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers take the shards.")]
+Cluster = Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler whose workers share the work.")]
 Bundles = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The notes' FHIR bundles, if the run learned from such.")
 ]

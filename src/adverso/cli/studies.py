@@ -56,12 +56,13 @@ def pretrain(
     epochs: Annotated[int | None, typer.Option(help="The most passes over the data.")] = None,
     minutes: Annotated[float | None, typer.Option(help="A time budget.")] = None,
     seed: Seed = None,
+    cluster: Cluster = None,
     force: Force = False,
     as_json: Json = False,
 ) -> None:
     """Pretrain a trajectory encoder on a store's training patients."""
     given = only_set(from_=start, size=size, objective=objective, epochs=epochs, minutes=minutes, seed=seed)
-    show(adverso.pretrain(store, out, force=force, **given), display.pretrain, as_json)
+    show(adverso.pretrain(store, out, force=force, cluster=cluster, **given), display.pretrain, as_json)
 
 
 @commands.command()

@@ -8,10 +8,9 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import pyarrow as pa
-import pyarrow.parquet as pq
-
+from adverso.cluster import on_cluster
 from adverso.errors import AdversoError
+from adverso.growing_table import GrowingTable
 from adverso.outputs import PathLike, has_manifest, whole_folder
 from adverso.progress import Progress
 from adverso.report.notes import MOST_NOTES, write_notes
@@ -29,7 +28,6 @@ from adverso.workers import check_workers
 
 _BUNDLES, _MENTIONS, _PAIRS = "bundles.ndjson", "mentions.parquet", "pairs.parquet"
 _NOTE_NLP, _VIEW = "note_nlp.csv", "notes.html"
-_ROW_GROUP, _MOST_WAITING = 60_000, 1000
 _KINDS = """
 select kind, count(*) as mentions, count(*) filter (experiencer <> 'patient') as someone_else, {}
 from mentions group by kind order by kind
@@ -54,6 +52,7 @@ def annotate(
     keep_going: bool = False,
     workers: int | None = None,
     force: bool = False,
+    cluster: str | None = None,
 ) -> dict[str, Any]:
     """Find conditions, drugs and procedures in a table of notes, a folder of text files, a store or a source.
 
@@ -61,7 +60,7 @@ def annotate(
     which gains the patients' facts as events.
     """
     reading = Reading.checked({"encoding": encoding, "dates": dates, "keep_going": keep_going}, "annotate")
-    check_workers(workers)
+    check_workers(workers, cluster)
     if add_to_store and not has_manifest(notes):
         raise AdversoError(
             "--add-to-store needs a store. Import the notes with `adverso ingest`, and give that folder."
@@ -70,7 +69,7 @@ def annotate(
         raise AdversoError(f"{out}: it is inside the store, which is written anew. Choose another folder.")
     files = AnnotatorFiles.given(dictionary, rules, reading)
     inputs, today = [notes, *files.paths], date.today()
-    with ExitStack() as stack:
+    with on_cluster(cluster), ExitStack() as stack:
         if add_to_store:  # locked before it is read, so that no refresh comes between
             anew = stack.enter_context(whole_folder(notes, job={"notes": out}, force=True, inputs=inputs[1:]))
         draft = stack.enter_context(whole_folder(out, job={}, force=force, inputs=inputs))
@@ -107,8 +106,8 @@ def _write(batches: Iterable[Encoded], folder: Path, expected: int) -> tuple[dic
     progress, notes, shown = Progress("Annotating notes, of an estimated total", expected), 0, Batch()
     with (
         (folder / _BUNDLES).open("wb") as bundles,
-        closing(_Rows(folder / _MENTIONS, tables.MENTIONS)) as mentions,
-        closing(_Rows(folder / _PAIRS, tables.PAIRS)) as pairs,
+        closing(GrowingTable(folder / _MENTIONS, tables.MENTIONS)) as mentions,
+        closing(GrowingTable(folder / _PAIRS, tables.PAIRS)) as pairs,
     ):
         for batch in batches:
             bundles.write(batch.bundles)
@@ -118,28 +117,3 @@ def _write(batches: Iterable[Encoded], folder: Path, expected: int) -> tuple[dic
             notes += batch.notes
             progress.advance(batch.notes)
     return {"annotated": notes, "mentions": mentions.count, "pairs": pairs.count}, shown
-
-
-class _Rows:
-    """A Parquet file that takes small tables, and writes large row groups."""
-
-    def __init__(self, path: Path, schema: pa.Schema) -> None:
-        self._file = pq.ParquetWriter(path, schema)
-        self._waiting: list[pa.Table] = []
-        self.count = self._written = 0
-
-    def add(self, rows: pa.Table) -> None:
-        if len(rows):
-            self._waiting.append(rows)
-            self.count += len(rows)
-        if self.count - self._written >= _ROW_GROUP or len(self._waiting) >= _MOST_WAITING:
-            self._flush()
-
-    def close(self) -> None:
-        with self._file:
-            self._flush()
-
-    def _flush(self) -> None:
-        if self._waiting:
-            self._file.write_table(pa.concat_tables(self._waiting))
-        self._waiting, self._written = [], self.count

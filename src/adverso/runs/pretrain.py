@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from adverso.cluster import on_cluster
 from adverso.errors import AdversoError
 from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.outputs import PathLike, whole_folder
@@ -24,10 +25,12 @@ def pretrain(
     minutes: float | None = None,
     seed: int = 0,
     force: bool = False,
+    cluster: str | None = None,
 ) -> dict[str, Any]:
     """Pretrain on the whole histories of the `train` patients, write the encoder to `out`, and return a summary.
 
     `from_` is an encoder to go on from, whose vocabulary grows by the new codes. After a kill, the same call resumes.
+    The workers of a `cluster` read the histories, and training stays here.
     """
     given = {"size": size, "objective": objective, "pretraining_epochs": epochs, "minutes": minutes}
     settings = TrajectorySettings.checked({key: value for key, value in given.items() if value is not None}, "pretrain")
@@ -37,7 +40,7 @@ def pretrain(
     for key in ("size", "objective"):
         if start and given[key] not in (None, start.summary[key]):
             raise AdversoError(f"{from_}: its {key} is '{start.summary[key]}', and stays so. Leave out --{key}.")
-    with open_data(data) as store:
+    with on_cluster(cluster), open_data(data) as store:
         job = {"store": store.id, "settings": settings.model_dump(), "seed": seed, "from": start and start.summary}
         with whole_folder(out, job=job, force=force, inputs=[data, from_ or data]) as draft:
             rows = whole_histories(store.subjects.filter(pc.field("split") == "train"))

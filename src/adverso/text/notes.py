@@ -105,7 +105,8 @@ def _of_store(store: Store, may_be_empty: bool) -> Notes:
         for shard in store.shards():
             for rows in shard.note_batches():
                 place = rows.schema.get_field_index("subject_id")
-                yield from _as_notes(rows.set_column(place, "subject_id", store.about(rows[place])["source_id"]))
+                own_ids = shard.subjects["source_id"].take(pc.index_in(rows[place], shard.subjects["subject_id"]))
+                yield from _as_notes(rows.set_column(place, "subject_id", own_ids))
 
     return Notes(store.manifest["clinical_notes"], store, stream=stream())
 

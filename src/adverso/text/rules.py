@@ -90,10 +90,10 @@ class Cue:
 class Rules:
     """Rule files in order. A phrase in a later file loses what earlier files said about it."""
 
-    def __init__(self, paths: list[Path]) -> None:
+    def __init__(self, paths: list[Path], read: dict[Path, RuleFile] | None = None) -> None:
         remedy = "The page on assertions in the docs has an example."
-        files = {path: RuleFile.checked(read_yaml(path, remedy, as_text=True), str(path)) for path in paths}
-        self._paths = paths
+        files = read or {path: RuleFile.checked(read_yaml(path, remedy, as_text=True), str(path)) for path in paths}
+        self._files = files
         self._lists: dict[str, list[str]] = {"relative": []}
         self._relatives: dict[str, str] = {}
         self.headings: dict[str, str] = {}
@@ -116,8 +116,8 @@ class Rules:
         """The built-in rules, extended by a user's file."""
         return cls([*BUILT_IN, Path(extra)]) if extra else _built_in()
 
-    def __reduce__(self) -> tuple[type, tuple[list[Path]]]:
-        return Rules, (self._paths,)  # the automaton can't be sent to a worker
+    def __reduce__(self) -> tuple[type, tuple[list[Path], dict[Path, RuleFile]]]:
+        return Rules, ([], self._files)  # the automaton can't be sent to a worker, and the files may not be there
 
     def _add_words(self, file: RuleFile) -> None:
         for name, patterns in file.words.items():

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from adverso.cluster import on_cluster
 from adverso.cohorts.notes.documents import documents_of, is_blank, require_notes
 from adverso.cohorts.notes.eligible import IneligibleDocuments, document_steps
 from adverso.errors import AdversoError
-from adverso.outputs import Draft, PathLike, WriteError, resumable_file, whole_file
+from adverso.growing_table import GrowingTable
+from adverso.outputs import Draft, PathLike, WriteError, manifest_file, resumable_file, whole_file
 from adverso.progress import Progress
 from adverso.runs.file_names import beside
 from adverso.runs.notes.saved import stamps
@@ -31,6 +34,7 @@ BLANK, NO_STAY = "The note is blank", "The note has no visit_id, and the run rea
 
 _CHARACTERS_A_DOCUMENT = 500  # what even the shortest costs
 _PIECES_WORTH_WORKERS = 6
+_SKIPPED = "skipped.parquet"
 _SORT_MEMORY, _ROWS_AT_ONCE = "500MB", 50_000
 _RANKED = """
 select task, model, selected, subject_id, {key}, predicted, probability,
@@ -44,15 +48,15 @@ Piece = tuple[Path, pa.Table]  # where its scores go, and its documents
 
 
 def score_notes(
-    run: PathLike, data: PathLike, path: Path, bundles: PathLike | None, workers: int | None
+    run: PathLike, data: PathLike, path: Path, bundles: PathLike | None, workers: int | None, cluster: str | None = None
 ) -> dict[str, Any]:
-    check_workers(workers)
+    check_workers(workers, cluster)
     scorer, skipped_file = (
         NotesScorer(Path(run).resolve(), bundles and Path(bundles).resolve()),
         beside(path, "skipped"),
     )
     saved = scorer.saved
-    with open_data(data) as store:
+    with on_cluster(cluster), open_data(data) as store:
         require_notes(store)
         if not bundles:
             saved.require_own_bundles(store)
@@ -62,9 +66,7 @@ def score_notes(
             search = _Search(scorer, store, draft.work)
             search.finish(workers)
             totals = _write_ranked(search.pieces, scorer, draft, path)
-            skipped = store.with_own_ids(pa.concat_tables(search.skipped))
-            skipped = skipped if saved.key == "visit_id" else skipped.drop_columns("visit_id")
-            write_parts(draft.result / skipped_file.name, path.suffix, [skipped])
+            write_parts(draft.result / skipped_file.name, path.suffix, search.skipped())
         warnings = _import_warnings(store)
     if seen := search.in_training:
         warnings.append(
@@ -84,7 +86,7 @@ def score_notes(
         "tasks": tasks,
         "scored": search.documents,
         "resumed": search.resumed,
-        "skipped": dict(Counter(skipped["reason"].to_pylist()).most_common()),
+        "skipped": dict(search.reasons.most_common()),
         "warnings": warnings,
         "skipped_file": str(skipped_file),
     }
@@ -98,13 +100,16 @@ class _Search:
         self._progress = Progress("Scoring notes", store.manifest["clinical_notes"])
         self._eligibility = scorer.saved.eligibility_in(store)
         self.pieces: list[Path] = []
-        self.skipped = [_with_reason(store.blank_notes, BLANK)]
+        self._skipped = GrowingTable(folder / _SKIPPED, _with_reason(store.blank_notes[:0], BLANK).schema)
+        self.reasons = Counter[str]()
         self.documents = self.resumed = self.in_training = 0
 
     def finish(self, workers: int | None) -> None:
-        done = on_all_cores(_scored, self._unscored(), lambda: self._scorer, workers, _PIECES_WORTH_WORKERS)
+        landmark = manifest_file(self._scorer.run)
+        done = on_all_cores(_scored, self._unscored(), lambda: self._scorer, workers, _PIECES_WORTH_WORKERS, landmark)
         try:
-            with closing(done):
+            with closing(self._skipped), closing(done):
+                self._skip(self._store.blank_notes, BLANK)
                 for path, rows, notes in done:
                     with whole_file(path) as partial:
                         pq.write_table(rows, partial)
@@ -112,14 +117,25 @@ class _Search:
         except WorkerError as error:
             raise WriteError(f"{error} The same command then goes on where this one stopped.") from error
         if not self.pieces and self._eligibility.rules:
-            reasons = Counter(pa.concat_tables(self.skipped)["reason"].to_pylist())
             raise AdversoError(
                 f"{self._store.manifest['source']}: none of its notes is eligible. The commonest reason is "
-                f"'{reasons.most_common(1)[0][0]}'. Give data that has the records which 'eligibility' asks for."
+                f"'{self.reasons.most_common(1)[0][0]}'. Give data that has the records which 'eligibility' asks for."
             )
         if not self.pieces:
             lack = "a visit_id, and the run reads whole stays" if self._scorer.saved.key == "visit_id" else "any text"
             raise AdversoError(f"{self._store.manifest['source']}: none of its notes has {lack}. Add that column.")
+
+    def skipped(self) -> Iterator[pa.Table]:
+        """The notes that were left out, under the user's ids."""
+        with pq.ParquetFile(self._folder / _SKIPPED) as file:
+            for rows in chain([file.schema_arrow.empty_table()], map(file.read_row_group, range(file.num_row_groups))):
+                yield self._store.with_own_ids(
+                    rows if self._scorer.saved.key == "visit_id" else rows.drop_columns("visit_id")
+                )
+
+    def _skip(self, notes: pa.Table, reason: str) -> None:
+        self._skipped.add(_with_reason(notes, reason))
+        self.reasons += Counter({reason: len(notes)})
 
     def _unscored(self) -> Iterator[Piece]:
         for shard in self._store.shards():
@@ -146,7 +162,7 @@ class _Search:
             if len(gone := documents.drop_columns("text").filter(pc.equal(steps, step))):
                 owners = gone.take(pc.list_parent_indices(gone["note_ids"]))
                 notes = [owners["subject_id"], pc.list_flatten(gone["note_ids"]), owners["id"]]
-                self.skipped.append(_with_reason(pa.table(notes, ["subject_id", "note_id", "visit_id"]), reason))
+                self._skip(pa.table(notes, ["subject_id", "note_id", "visit_id"]), reason)
         return documents.filter(steps.is_null())
 
 

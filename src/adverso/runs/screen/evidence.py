@@ -46,13 +46,6 @@ class Found(NamedTuple):
     screened: pa.Table
 
 
-def joined(parts: list[Found]) -> Found:
-    return Found(
-        pa.concat_tables([EVIDENCE.empty_table(), *(part.evidence for part in parts)]),
-        pa.concat_tables([SCREENED.empty_table(), *(part.screened for part in parts)]),
-    )
-
-
 def points(kind: str, assertion: str, historical: bool) -> float:
     return round(
         KINDS[kind].points * (POSSIBLE if assertion == "possible" else 1) * (HISTORICAL if historical else 1), 4

@@ -1,13 +1,13 @@
 """The evidence in a store's diagnosis codes."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from adverso.cohorts.detect.settings import DRUG_CAUSED
-from adverso.runs.screen.evidence import EVIDENCE, SCREENED, Found, joined, points
+from adverso.runs.screen.evidence import EVIDENCE, SCREENED, Found, points
 from adverso.store.code_patterns import CodePattern, pattern_of, sort_key
 from adverso.store.store import Shard, Store
 
@@ -51,8 +51,8 @@ from events where domain = 'condition' and origin is distinct from 'note'
 """
 
 
-def code_evidence(store: Store) -> Found:
-    """Here a `visit_id` is the store's number for the visit, as text."""
+def code_evidence(store: Store) -> Iterator[Found]:
+    """Shard by shard. Here a `visit_id` is the store's number for the visit, as text."""
     listed = _listed(store)
 
     def of_shard(shard: Shard) -> Found:
@@ -60,7 +60,7 @@ def code_evidence(store: Store) -> Found:
         evidence = database.sql(f"from nothing union all by name ({_EVIDENCE})").to_arrow_table()
         return Found(evidence.cast(EVIDENCE), database.sql(_VISITS).to_arrow_table().cast(SCREENED))
 
-    return joined(store.map("Reading diagnosis codes", of_shard))
+    return store.stream("Reading diagnosis codes", of_shard)
 
 
 def has_known_diagnoses(store: Store) -> bool:
