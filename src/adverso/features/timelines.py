@@ -170,7 +170,7 @@ class _ShelvedTimelines(Timelines):
         vars(self).update(terms=terms, offsets=offsets, rows=rows, _shelved=shelved, _term_numbers=term_numbers)
 
     @cached_property
-    def events(self) -> dict[str, np.ndarray]:  # type: ignore[override]
+    def events(self) -> dict[str, np.ndarray]:
         events = self._shelved.read()
         return events | {"term": self._term_numbers[events["term"]]}
 
