@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from adverso.cluster import on_cluster
 from adverso.outputs import PathLike
+from adverso.report.wording import RANK
 from adverso.runs.file_names import TABLE_ENDINGS, beside, file_path
 from adverso.runs.folder import SavedRun
 from adverso.runs.notes.score import score_notes
@@ -43,10 +44,8 @@ def score(
     A run of kind `notes` ranks every note or stay instead, in `workers` processes. `bundles` hold their concepts.
     """
     path, time = file_path(out, TABLE_ENDINGS, run, data), moment(at)
-    if reads_notes(
-        run, for_notes={"bundles": bundles, "workers": workers}, at=at, assume=assume, rows=rows, cluster=cluster
-    ):
-        return score_notes(run, data, path, bundles, workers)
+    if reads_notes(run, for_notes={"bundles": bundles, "workers": workers}, at=at, assume=assume, rows=rows):
+        return score_notes(run, data, path, bundles, workers, cluster)
     runs = task_runs(run)
     parts: dict[str, list[pa.Table]] = {"scores": [], "skipped": [], "suspected": []}
     models, warnings = {}, list[str]()
@@ -79,10 +78,11 @@ def score(
         **({"tasks": models} if runs else models[scorer.task]),
         "at": scoring.at and scoring.at.isoformat(sep=" "),
         "assumed": scoring.assumed,
+        "score_is": saved.score_is,
         "scored": len(scores),
         "alerts": int(scores["predicted"].to_numpy().sum()),
         "skipped": dict(Counter(skipped["reason"].to_pylist()).most_common()),
-        "warnings": list(dict.fromkeys(warnings)),
+        "warnings": list(dict.fromkeys(warnings)) + [RANK] * (saved.score_is == "rank"),
         "skipped_file": str(beside(path, "skipped")),
         **({"suspected_file": str(beside(path, "suspected"))} if listed else {}),
     }
