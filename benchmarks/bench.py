@@ -27,10 +27,10 @@ class Bench:
     data: Path | None = None
     environments: Mapping[str, Path] = field(default_factory=dict)
 
-    def sizes(self, usual: int, *, smoke: int) -> tuple[int, int]:
-        """The small input, which has the usual size, and the large one."""
+    def sizes(self, usual: int, *, smoke: int) -> list[int]:
+        """The small input, which has the usual size, and the large one. A smoke run has one tiny input."""
         small = round(usual * self.scale)
-        return (smoke, 2 * smoke) if self.smoke else (small, 10 * small)
+        return [smoke] if self.smoke else [small, 10 * small]
 
     def generated(self, name: str, write: Callable[[Path, int], object], size: int) -> Path:
         """A folder of input. One that was interrupted is never taken for whole."""
@@ -44,7 +44,7 @@ class Bench:
 
     def yaml_file(self, name: str, keys: Mapping[str, object]) -> Path:
         path = self.work / f"{name}.yaml"
-        path.write_text(yaml.safe_dump(dict(keys)), encoding="utf-8")
+        path.write_text(yaml.safe_dump(dict(keys), sort_keys=False), encoding="utf-8")
         return path
 
     def peer(self, name: str, program: str) -> Path:

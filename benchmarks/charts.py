@@ -57,7 +57,7 @@ class Scoring:
     routes: list[Route]
 
     def client(self) -> httpx.Client:
-        return self.server.client(**{"Authorization": f"Bearer {self.key}", "Content-Type": "application/json"})
+        return self.server.client(self.key)
 
 
 def _shifted(value: str, shift: timedelta) -> str:
@@ -123,6 +123,6 @@ def scoring(bench: Bench, events: int) -> Iterator[Scoring]:
     database, config = folder / "review.sqlite", bench.yaml_file("hooks", {"hooks": {"replay": True}})
     key = new_database(database)
     with serving(list(runs.values()), data=store, database=database, config=config, no_queue=True) as server:
-        with server.client() as web:
-            prefetch = web.get("/cds-services").json()["services"][0]["prefetch"]
+        with server.client(key) as web:
+            prefetch = web.get("/cds-services").raise_for_status().json()["services"][0]["prefetch"]
         yield Scoring(server, key, database, _routes(hospital, charts, runs, prefetch))

@@ -35,7 +35,9 @@ class Server:
     start_seconds: float
     start_gigabytes: float
 
-    def client(self, **headers: str) -> httpx.Client:
+    def client(self, key: str | None = None) -> httpx.Client:
+        """A browser, or with an API key a program."""
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, trust_env=False, timeout=120)
 
 

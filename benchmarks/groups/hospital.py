@@ -16,8 +16,8 @@ from benchmarks.timing import Measured, measure, median
 _DRUGS, _OUTCOMES, _DAYS = range(105_000, 105_010), range(100_000, 100_010), 365
 
 
-def sizes(bench: Bench) -> tuple[int, int]:
-    return bench.sizes(10_000_000, smoke=500_000)
+def sizes(bench: Bench) -> list[int]:
+    return bench.sizes(10_000_000, smoke=1_000_000)
 
 
 def source(bench: Bench, events: int) -> Path:

@@ -78,7 +78,7 @@ def notes(bench: Bench, table: Table) -> None:
         run = studies.running(bench, "notes", sizes[0]).output()
         return Job("score", run, data=store(patients), out=bench.work / "ranked.parquet")
 
-    with table.step("building the built-in dictionary"):
-        screening(sizes[0]).as_command()
+    with table.step("the dictionary"):
+        studies.cache_dictionary(bench)
     time_feature(table, "`screen`", sizes, "patients", screening)
     time_feature(table, "`score`, notes", sizes, "patients", scoring)

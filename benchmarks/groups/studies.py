@@ -19,13 +19,13 @@ from benchmarks.timing import Measured, measure
 _KINDS = {
     "predict": ("planted", 1500, 800),
     "labelled": ("planted", 1500, 800),
-    "detect": ("miscoded", 500, 400),
-    "forecast": ("arthritis", 300, 150),
-    "notes": ("hypersensitivity", 300, 200),
+    "detect": ("miscoded", 400, 400),
+    "forecast": ("arthritis", 300, 300),
+    "notes": ("hypersensitivity", 400, 400),
 }
 
 
-def patients_for(bench: Bench, kind: str) -> tuple[int, int]:
+def patients_for(bench: Bench, kind: str) -> list[int]:
     _, usual, fewest = _KINDS[kind]
     return bench.sizes(usual, smoke=fewest)
 
@@ -62,11 +62,21 @@ def _study(bench: Bench, kind: str, patients: int) -> dict:
 
 def running(bench: Bench, kind: str, patients: int, name: str = "", **keys: object) -> Job:
     name = f"{name or kind}-{patients}"
-    study = bench.yaml_file(name, _study(bench, kind, patients) | {"evaluation": "holdout"} | keys)
+    evaluation = "cross_validation" if kind == "detect" else "holdout"
+    study = bench.yaml_file(name, _study(bench, kind, patients) | {"evaluation": evaluation} | keys)
     return Job("run", study, data=store_for(bench, kind, patients), out=bench.work / f"{name}-run")
 
 
+def cache_dictionary(bench: Bench) -> None:
+    """Otherwise the first command to read a note would build it, and the Python call after it would not."""
+    notes = bench.work / "one-note.csv"
+    notes.write_text("note_id,text\n1,No rash.\n", encoding="utf-8")
+    Job("annotate", notes, out=bench.work / "annotated").as_command()
+
+
 def kinds(bench: Bench, table: Table) -> None:
+    with table.step("the dictionary"):
+        cache_dictionary(bench)
     time_feature(table, "`simulate`", patients_for(bench, "predict"), "patients", partial(simulating, bench, "predict"))
     for kind in _KINDS:
         time_feature(table, f"`run`, {kind}", patients_for(bench, kind), "patients", partial(running, bench, kind))
