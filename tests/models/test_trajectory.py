@@ -7,9 +7,10 @@ from order_data import DOMAIN_SIZES, FIRST, ordered_examples
 from sklearn.metrics import roc_auc_score
 
 from adverso.models.contract import Examples
+from adverso.models.trajectory import budget
 from adverso.models.trajectory.batches import Batch, shuffled_batches
 from adverso.models.trajectory.model import TrajectoryModel
-from adverso.models.trajectory.network import MAX_TOKENS
+from adverso.models.trajectory.network import MAX_TOKENS, SIZES
 from adverso.models.trajectory.pretraining import TokenPredictor, masked, new_network, pretrain_network
 from adverso.models.trajectory.settings import TrajectorySettings
 from adverso.sequences import MASK, SEP
@@ -61,6 +62,34 @@ def test_only_the_newest_tokens_of_a_long_history_count(objective):
 def test_the_seed_decides_the_result():
     first, again, other = (fitted(seed=seed).predict(FEW.inputs).tolist() for seed in (1, 1, 2))
     assert first == again != other
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="a GPU takes a batch whole")
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_a_batch_in_several_passes_trains_as_it_does_whole(objective, monkeypatch):
+    def losses():
+        start = network(objective=objective)
+        pretrained = pretrain_network(start, FEW.inputs, FEW.inputs, TrajectorySettings(pretraining_epochs=2), seed=0)
+        curve = pretrained.curve + fitted(objective, epochs=2).outcome_.curve
+        return [check[name] for check in curve for name in ("training_loss", "validation_loss")]
+
+    monkeypatch.setitem(SIZES, "small", replace(SIZES["small"], dropout=0))
+    whole = losses()
+    monkeypatch.setattr(budget, "_CPU_STATES_AT_ONCE", 2**15)
+    assert budget.passes(network(), FEW.inputs.without_day_separators().lengths[:32]) > 1
+    assert losses() == pytest.approx(whole, rel=1e-4)
+
+
+def test_bfloat16_gives_the_gradients_of_float32():
+    pieces = ordered_examples(3, noise=150).inputs
+    inputs, places, targets = masked(pieces, sum(DOMAIN_SIZES), np.random.default_rng(0))
+    for objective in OBJECTIVES:
+        predictor, gradients = TokenPredictor(network(objective=objective)), []
+        for enabled in (True, False):
+            with torch.autocast("cpu", torch.bfloat16, enabled):
+                loss = predictor(inputs, places, targets)
+            gradients.append(torch.autograd.grad(loss, [one for one in predictor.parameters() if one.ndim > 1]))
+        assert max((rough - exact).norm() / exact.norm() for rough, exact in zip(*gradients, strict=True)) < 0.1
 
 
 def test_fitting_leaves_the_pretrained_network_alone():

@@ -16,6 +16,7 @@ import adverso
 from adverso.errors import AdversoError
 from adverso.models.contract import Examples
 from adverso.models.parallel import balanced, leading
+from adverso.models.trajectory import budget
 from adverso.models.trajectory.model import Classifier, FineTuning, TrajectoryModel
 from adverso.models.trajectory.pretraining import Pretraining, TokenPredictor, new_network
 from adverso.models.trajectory.serving import network_of
@@ -74,12 +75,13 @@ def second_rank(monkeypatch):
 
 
 @on_cpu
-def test_two_processes_fine_tune_like_one_and_the_second_leaves_when_the_first_fails(second_rank):
+def test_two_processes_fine_tune_like_one_and_the_second_leaves_when_the_first_fails(second_rank, monkeypatch):
     def fine_tuned():
         settings = TrajectorySettings(fine_tuning_epochs=2)
         model = TrajectoryModel(new_network(DOMAIN_SIZES, 0, settings, seed=0), settings)
         return losses(vars(model.fit(ordered_examples(321), ordered_examples(200, seed=1)).outcome_))
 
+    monkeypatch.setattr(budget, "_CPU_STATES_AT_ONCE", 2**14)  # so that each rank has several shares
     with pytest.raises(AdversoError, match="no such"), leading():
         two = fine_tuned()
         adverso.describe("nowhere")

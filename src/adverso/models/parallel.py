@@ -21,7 +21,7 @@ from adverso.errors import AdversoError
 
 _LONGEST_WAIT = timedelta(days=14)  # the others idle while rank 0 reads or reports; a death is noticed at once
 
-Share = dict[str, np.ndarray]  # part of a batch, with all that its loss needs; empty where no row was left for a rank
+Share = dict[str, np.ndarray]  # part of a batch, with all that its loss needs; empty where no row was left for it
 
 
 @runtime_checkable
@@ -29,6 +29,9 @@ class Divisible(Protocol):
     """A task whose batches can be shared out. Its network has `share_loss(share)`, which sum to a batch's loss."""
 
     recipe: dict[str, Any]  # JSON from which another process builds the same network
+
+    def passes(self, batch: np.ndarray) -> int:
+        """How many shares the batch needs so that each fits in memory."""
 
     def shares(self, batch: np.ndarray, random: np.random.Generator, count: int) -> list[Share]: ...
 
@@ -46,22 +49,28 @@ class Order:
     step: int
     bfloat16: bool
 
-    def send(self, share: Share, rank: int) -> None:
-        arrays = share | {"order": np.frombuffer(json.dumps(asdict(self)).encode(), np.uint8)}
+    def send(self, shares: Sequence[Share], rank: int) -> None:
+        arrays = {f"{number}/{name}": array for number, share in enumerate(shares) for name, array in share.items()}
+        arrays["order"] = np.frombuffer(json.dumps(asdict(self)).encode(), np.uint8)
         message = bytearray(save({name: np.ascontiguousarray(array) for name, array in arrays.items()}))
         with _talking():
             distributed.send(torch.tensor([len(message)]), rank)
             distributed.send(torch.frombuffer(message, dtype=torch.uint8), rank)
 
     @classmethod
-    def receive(cls) -> tuple[Self, Share]:
+    def receive(cls) -> tuple[Self, list[Share]]:
         size = torch.tensor([0])
         with _talking():
             distributed.recv(size, 0)
             message = torch.empty(int(size), dtype=torch.uint8)
             distributed.recv(message, 0)
-        share = load(message.numpy().tobytes())
-        return cls(**json.loads(share.pop("order").tobytes())), share
+        arrays = load(message.numpy().tobytes())
+        order = cls(**json.loads(arrays.pop("order").tobytes()))
+        shares: dict[int, Share] = {}
+        for key, array in arrays.items():
+            number, name = key.split("/")
+            shares.setdefault(int(number), {})[name] = array
+        return order, [shares[number] for number in sorted(shares)]
 
 
 @contextmanager
@@ -116,14 +125,15 @@ def balanced(lengths: np.ndarray, count: int) -> list[np.ndarray]:
 
 
 def lead_step(network: nn.Module, order: Order, shares: Sequence[Share]) -> Tensor:
-    """Leave the gradients of the whole batch on the network, and return its loss."""
-    for rank in range(1, len(shares)):
-        order.send(shares[rank], rank)
+    """Deal the shares to the ranks, leave the gradients of the whole batch on the network, and return its loss."""
+    for rank in range(1, _processes):
+        order.send(shares[rank::_processes], rank)
     weights = list(network.parameters())
     flat = nn.utils.parameters_to_vector(weights).detach()
     with _talking():
         distributed.broadcast(flat, 0)
-    *gradients, loss = _summed(network, order, shares[0]).split([*(weight.numel() for weight in weights), 1])
+    summed = _summed(network, order, shares[::_processes])
+    *gradients, loss = summed.split([*(weight.numel() for weight in weights), 1])
     for weight, gradient in zip(weights, gradients, strict=True):
         weight.grad = gradient.view_as(weight)
     return loss[0].clone()
@@ -134,7 +144,7 @@ def serve_steps(build: Callable[[dict[str, Any]], nn.Module]) -> None:
     recipe, network = None, nn.Module()
     with suppress(LostProcessError):
         while True:
-            order, share = Order.receive()
+            order, shares = Order.receive()
             if order.recipe != recipe:
                 recipe, network = order.recipe, build(order.recipe).train()
             weights = list(network.parameters())
@@ -145,20 +155,27 @@ def serve_steps(build: Callable[[dict[str, Any]], nn.Module]) -> None:
                 weight.data.copy_(part.view_as(weight))
             chance = np.random.SeedSequence([order.seed, 2, order.step, distributed.get_rank()])
             torch.manual_seed(int(chance.generate_state(1)[0]))
-            _summed(network, order, share)
+            _summed(network, order, shares)
 
 
-def _summed(network: Any, order: Order, share: Share) -> Tensor:
-    """The gradients and then the loss, end to end. On rank 0 they are the sums over all ranks."""
-    weights = list(network.parameters())
-    loss = weights[0].new_zeros(())
-    network.zero_grad()
-    if share:
-        with torch.autocast(loss.device.type, torch.bfloat16, enabled=order.bfloat16):
+def add_gradients(network: Any, shares: Sequence[Share], bfloat16: bool) -> Tensor:
+    """Compute one share after another, and return their summed loss."""
+    total = next(network.parameters()).new_zeros(())
+    for share in filter(None, shares):
+        with torch.autocast(total.device.type, torch.bfloat16, enabled=bfloat16):
             loss = network.share_loss(share)
         loss.backward()
+        total += loss.detach()
+    return total
+
+
+def _summed(network: nn.Module, order: Order, shares: Sequence[Share]) -> Tensor:
+    """The gradients and then the loss, end to end. On rank 0 they are the sums over all ranks."""
+    weights = list(network.parameters())
+    network.zero_grad()
+    loss = add_gradients(network, shares, order.bfloat16)
     gradients = [torch.zeros_like(weight) if weight.grad is None else weight.grad for weight in weights]
-    flat = torch.cat([part.flatten() for part in (*gradients, loss.detach())])
+    flat = torch.cat([part.flatten() for part in (*gradients, loss)])
     with _talking():
         distributed.reduce(flat, 0)
     return flat

@@ -17,7 +17,7 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 
 from adverso.errors import AdversoError
-from adverso.models.parallel import Divisible, Order, lead_step, processes
+from adverso.models.parallel import Divisible, Order, add_gradients, lead_step, processes
 from adverso.outputs import whole_file
 from adverso.progress import Progress, log
 
@@ -73,7 +73,8 @@ def gains_from_bfloat16(device: torch.device, width: int) -> bool:
     """Whether the hardware multiplies bfloat16 itself, and the matrices are wide enough to repay the casts."""
     if device.type == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
-    return width >= 256 and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    in_use = torch.backends.cpu.get_cpu_capability() == "AVX512"  # ATEN_CPU_CAPABILITY can turn it off
+    return width >= 256 and in_use and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
 @contextmanager
@@ -120,8 +121,8 @@ class Trainer:
         self._job = _digest([plan, seed], [*task.data, *(weight.numpy() for weight in self.best.values())])
         self._epoch: tuple[int, Sequence[np.ndarray]] = (-1, [])
         self._progress = Progress(task.name, plan.steps)
-        self._divisible = task if processes() > 1 and isinstance(task, Divisible) else None
-        if self._divisible:
+        self._divisible = task if isinstance(task, Divisible) else None
+        if self._divisible and processes() > 1:
             log.info("%s: %s processes share each step", task.name, processes())
 
     def advance(self) -> None:
@@ -155,14 +156,7 @@ class Trainer:
         rising, falling = (step + 1) / (_WARM_UP * plan.steps), 2 * (1 - step / plan.steps)
         for group in self.optimiser.param_groups:
             group["lr"] = plan.learning_rate * min(1.0, rising, falling)
-        batch, random = self._epoch[1][place], np.random.default_rng([self.seed, 1, step])
-        if self._divisible:
-            order = Order(self._divisible.recipe, self.seed, step, plan.bfloat16)
-            loss = lead_step(self.network, order, self._divisible.shares(batch, random, processes()))
-        else:
-            with torch.autocast(self.parameters[0].device.type, torch.bfloat16, enabled=plan.bfloat16):
-                loss = self.task.loss(batch, random)
-            loss.backward()
+        loss = self._differentiate(self._epoch[1][place], np.random.default_rng([self.seed, 1, step]))
         nn.utils.clip_grad_norm_(self.parameters, 1.0, foreach=True)
         self.optimiser.step()
         self.optimiser.zero_grad()
@@ -171,6 +165,19 @@ class Trainer:
                 torch._foreach_lerp_(self._average, self.parameters, max(1 / plan.averaged_steps, 3 / (step + 3)))  # type: ignore[arg-type]
         self.outcome.step += 1
         self._progress.advance()
+        return loss
+
+    def _differentiate(self, batch: np.ndarray, random: np.random.Generator) -> Tensor:
+        """Leave a batch's gradients on the network, and return its loss."""
+        task, bfloat16, ranks = self._divisible, self.plan.bfloat16, processes()
+        if task and ranks > 1:
+            shares = task.shares(batch, random, ranks * math.ceil(task.passes(batch) / ranks))
+            return lead_step(self.network, Order(task.recipe, self.seed, self.outcome.step, bfloat16), shares)
+        if task and (passes := task.passes(batch)) > 1:
+            return add_gradients(self.network, task.shares(batch, random, passes), bfloat16)
+        with torch.autocast(self.parameters[0].device.type, torch.bfloat16, enabled=bfloat16):
+            loss = self.task.loss(batch, random)
+        loss.backward()
         return loss.detach()
 
     @contextmanager

@@ -10,6 +10,7 @@ from adverso.models.trajectory.settings import TrajectorySettings
 
 _PAPER_TOKENS = 20_000_000  # with fewer, the larger network has too little to learn from
 _LEAST_BATCH, _GPU_BATCH_TOKENS = 32, 80_000
+_CPU_STATES_AT_ONCE = 2**24  # tokens times width times layers: about 11,000 tokens at the paper's size
 _ATTENTION_PARITY = 400  # the length at which attention costs as much as the rest of the small network
 
 
@@ -25,6 +26,13 @@ def batch_size(network: Network, lengths: np.ndarray) -> int:
     return max(_LEAST_BATCH, min(len(lengths) // 500, int(_GPU_BATCH_TOKENS / lengths.mean())))
 
 
+def passes(network: Network, lengths: np.ndarray) -> int:
+    """The parts in which a batch of these lengths is computed, so that long histories don't fill a CPU's memory."""
+    if network.device.type != "cpu":
+        return 1
+    return math.ceil(int(lengths.sum()) * network.size.width * network.size.layers / _CPU_STATES_AT_ONCE)
+
+
 def affordable_epochs(network: Network, lengths: np.ndarray, tokens: int, least: float, most: float) -> float:
     """The epochs that cost as much as `tokens` tokens of short sequences, within bounds."""
     if network.shape.size == "paper":
@@ -36,10 +44,11 @@ def affordable_epochs(network: Network, lengths: np.ndarray, tokens: int, least:
 def plan(network: Network, settings: TrajectorySettings, epochs: float, epoch_steps: int, *, fine_tuning: bool) -> Plan:
     """Few labels are soon learned by heart, so fine-tuning halves the rate, doubles the checks and averages weights."""
     steps, care = math.ceil(epochs * epoch_steps), 2 if fine_tuning else 1
+    least_between = 1 if fine_tuning else math.ceil(epoch_steps / 4)  # a check reads up to 5% of the histories
     return Plan(
         steps=steps,
         learning_rate=settings.learning_rate or network.size.learning_rate / care,
-        steps_per_check=min(math.ceil(steps / (8 * care)), epoch_steps, 1000),
+        steps_per_check=min(max(math.ceil(steps / (8 * care)), least_between), epoch_steps, 1000),
         patience=4,
         least_steps=min(steps // 2, 1000),
         averaged_steps=100 if fine_tuning else 1,

@@ -54,7 +54,7 @@ class TrajectoryModel:
         task = FineTuning(classifier.to(best_device()), train, validation)
         if not start:
             classifier.start_at(float(np.average(train.labels, weights=train.weights)))
-        network, lengths = classifier.network, task.inputs.lengths
+        network, lengths = classifier.network, task.lengths
         epochs = self.settings.fine_tuning_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 2, 8)
         plan = budget.plan(network, self.settings, epochs, task.steps_per_epoch, fine_tuning=True)
         self.outcome_ = train_network(classifier, task, plan, seed=self.seed, work=self.work)
@@ -165,15 +165,19 @@ class FineTuning:
         self.inputs, self.held_out = classifier.readable(train.inputs), classifier.readable(validation.inputs)
         self.answers, self.held_out_answers = train.answers(), validation.answers()
         self.data = [self.inputs.fingerprint(), self.held_out.fingerprint(), self.answers, self.held_out_answers]
-        self.batch_size = budget.batch_size(classifier.network, self.inputs.lengths)
+        self.lengths = self.inputs.lengths
+        self.batch_size = budget.batch_size(classifier.network, self.lengths)
         self.steps_per_epoch = -(-len(self.inputs) // self.batch_size)
         self.recipe = {"head": "classifier", "shape": asdict(classifier.network.shape)}
 
     def batches(self, random: np.random.Generator) -> list[np.ndarray]:
-        return shuffled_batches(self.inputs.lengths, self.batch_size, random)
+        return shuffled_batches(self.lengths, self.batch_size, random)
 
     def loss(self, batch: np.ndarray, random: np.random.Generator) -> Tensor:
         return self.classifier.loss(self.inputs[batch], self.answers[:, batch], len(self.inputs))
+
+    def passes(self, batch: np.ndarray) -> int:
+        return budget.passes(self.classifier.network, self.lengths[batch])
 
     def shares(self, batch: np.ndarray, random: np.random.Generator, count: int) -> list[Share]:
         inputs, answers, rows = self.inputs[batch], self.answers[:, batch], np.array([len(batch), len(self.inputs)])

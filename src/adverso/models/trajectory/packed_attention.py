@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 from torch.nn import functional
-from torch.nn.attention.varlen import varlen_attn
 
 from adverso.models.trajectory.batches import Batch
 
 _ROUNDING = 32  # oneDNN compiles a kernel for each shape that it meets, so lengths are rounded up to few
 _CAUSAL_ROWS, _ROWS = 128, 256  # queries at once; causal blocks are lower, to skip more of the later keys
 _SCORES_AT_ONCE = 2**17  # for each head, in sequences that are taken together
+_SCORES_KEPT = 2**26  # by each layer for its gradients; any more are computed again
 
 
 class _Run(NamedTuple):
@@ -34,6 +34,8 @@ def attend(query: Tensor, key: Tensor, value: Tensor, batch: Batch, causal: bool
         runs = [_Run(len(list(run)), *size) for size, run in groupby(sizes)]
         return _in_runs(query.index_select(0, places), key, value, runs, causal).index_select(0, order.argsort())
     if query.is_cuda and query.dtype == torch.bfloat16:
+        from torch.nn.attention.varlen import varlen_attn  # a second to import, and of no use on a CPU
+
         longest = max(length for length, _ in batch.runs)
         window = (-1, 0) if causal else (-1, -1)
         attended: Any = varlen_attn(
@@ -68,7 +70,7 @@ def _split(runs: list[_Run], of_queries: list[Tensor], of_keys: list[Tensor]) ->
 
 
 def in_blocks(query: Tensor, key: Tensor, value: Tensor, runs: list[_Run], causal: bool) -> Tensor:
-    """Plain matrix products on a block of queries at a time, whose scores stay in the cache and are never kept."""
+    """Plain matrix products on a block of queries at a time, whose scores stay in the cache."""
     short = []
     for run in runs:
         most = max(_SCORES_AT_ONCE // max(run.queries * run.keys, 1), 1)
@@ -80,15 +82,18 @@ def in_blocks(query: Tensor, key: Tensor, value: Tensor, runs: list[_Run], causa
 class _InBlocks(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, query: Tensor, key: Tensor, value: Tensor, runs: list[_Run], causal: bool) -> Tensor:
-        result, kept = query.new_empty(query.shape), []
+        result, room = query.new_empty(query.shape), _SCORES_KEPT if any(context.needs_input_grad) else 0
+        kept: list[Tensor | None] = []
         for queries, results, keys, values in _split(runs, [query, result], [key, value]):
             length = keys.shape[2]
             keys, values = _padded(keys).mul_(key.shape[2] ** -0.5), _padded(values)
             kept += [keys, values]
             for rows, seen in _blocks(queries.shape[2], causal):
-                kept.append(block := _padded(queries[:, :, rows]))
+                block = _padded(queries[:, :, rows])
                 shares = _shares(block, keys[:, seen].contiguous(), length, causal)
                 _unpad(shares.bmm(values[:, seen]), into=results[:, :, rows])
+                room -= shares.numel()
+                kept += [block, shares if room >= 0 else None]
         context.save_for_backward(*kept)
         context.runs, context.causal, context.key_shape = runs, causal, key.shape
         return result
@@ -104,8 +109,10 @@ class _InBlocks(torch.autograd.Function):
             keys, values = next(kept), next(kept)
             key_sums, value_sums = torch.zeros_like(keys), torch.zeros_like(values)
             for rows, seen in _blocks(of_queries.shape[2], causal):
-                block, of_block, own_keys = next(kept), _padded(of_results[:, :, rows]), keys[:, seen].contiguous()
-                shares = _shares(block, own_keys, of_keys.shape[2], causal)
+                block, shares = next(kept), next(kept)
+                of_block, own_keys = _padded(of_results[:, :, rows]), keys[:, seen].contiguous()
+                if shares is None:
+                    shares = _shares(block, own_keys, of_keys.shape[2], causal)
                 value_sums[:, seen].add_(shares.mT.bmm(of_block))
                 of_shares = of_block.bmm(values[:, seen].contiguous().mT)
                 of_scores = torch._softmax_backward_data(of_shares, shares, 2, shares.dtype)

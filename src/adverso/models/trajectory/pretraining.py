@@ -67,8 +67,7 @@ def pretrain_network(
     with seeded(seed):
         predictor = TokenPredictor(network, settings.predicts_within_domain).to(best_device())
     task = Pretraining(predictor, histories, held_out)
-    lengths = task.pieces.lengths
-    epochs = settings.pretraining_epochs or budget.affordable_epochs(network, lengths, _DEFAULT_TOKENS, 1, 6)
+    epochs = settings.pretraining_epochs or budget.affordable_epochs(network, task.lengths, _DEFAULT_TOKENS, 1, 6)
     plan = budget.plan(network, settings, epochs, task.steps_per_epoch, fine_tuning=False)
     outcome = train_network(predictor, task, plan, seed=seed, work=work)
     network.cpu()
@@ -119,16 +118,20 @@ class Pretraining:
         if not (self.pieces.has_known_events() and self.held_out.has_known_events()):
             raise AdversoError("Pretraining: too few patients share any code to learn from. Give more records.")
         self.data = [self.pieces.fingerprint(), self.held_out.fingerprint()]
-        self.batch_size = batch_size or budget.batch_size(predictor.network, self.pieces.lengths)
+        self.lengths = self.pieces.lengths
+        self.batch_size = batch_size or budget.batch_size(predictor.network, self.lengths)
         self.steps_per_epoch = -(-len(self.pieces) // self.batch_size)
         self.recipe = {"head": "tokens", "shape": asdict(self.shape), "within_domain": predictor.within_domain}
 
     def batches(self, random: np.random.Generator) -> list[np.ndarray]:
-        return shuffled_batches(self.pieces.lengths, self.batch_size, random)
+        return shuffled_batches(self.lengths, self.batch_size, random)
 
     def loss(self, batch: np.ndarray, random: np.random.Generator) -> Tensor:
         inputs, places, targets = self._questions(self.pieces[batch], random)
         return self.predictor(inputs, places, targets) / max(len(targets), 1)
+
+    def passes(self, batch: np.ndarray) -> int:
+        return budget.passes(self.predictor.network, self.lengths[batch])
 
     def shares(self, batch: np.ndarray, random: np.random.Generator, count: int) -> list[Share]:
         """The questions are drawn for the whole batch, so they are those that one process would ask."""
