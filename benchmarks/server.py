@@ -18,7 +18,7 @@ from benchmarks.timing import PeakMemory, free_port, running
 
 COLUMNS = ["Request", "Input", "Requests", "Median ms", "95th percentile", "Server's peak GB"]
 USER, PASSWORD = "timed", secrets.token_urlsafe()
-_WARM_UP, _FEWEST, _MOST, _SECONDS = 2, 5, 200, 1.5
+_WARM_UP, _FEWEST, _MOST, _SECONDS = 2, 5, 200, 1
 _LONGEST_START = 1800
 
 

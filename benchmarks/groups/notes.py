@@ -62,7 +62,7 @@ def _annotate(bench: Bench, table: Table) -> None:
     sizes, peer = bench.sizes(56, smoke=5), ("medspaCy 1.3.1", medspacy)
     cache = [bench.work / "cache"]
     time_feature(table, "`annotate`, first use", sizes, "notes", lambda n: annotating(notes(n), writes=cache), peer)
-    time_feature(table, "`annotate`", bench.sizes(561, smoke=10), "notes", lambda n: annotating(notes(n)))
+    time_feature(table, "`annotate`", bench.sizes(300, smoke=10), "notes", lambda n: annotating(notes(n)))
     time_feature(table, "`annotate`, one sentence", bench.sizes(200, smoke=20), "kB", one_sentence)
 
 

@@ -11,7 +11,7 @@ from benchmarks.sources import athena, fhir, meds, mimic, omop, plain, wide
 from benchmarks.table import Table
 from tests import postgres_server
 
-_EVENTS = 200_000
+_EVENTS = 100_000
 _FORMATS = {"omop": omop, "fhir": fhir, "meds": meds, "mimic": mimic, "plain": plain, "wide": wide}
 
 
@@ -53,7 +53,7 @@ def vocabulary(bench: Bench, table: Table) -> None:
     def importing(concepts: int) -> Job:
         return ingest(source, bench.work / "imported", vocabulary=files(concepts))
 
-    sizes = bench.sizes(60_000, smoke=5_000)
+    sizes = bench.sizes(30_000, smoke=5_000)
     time_feature(table, "`ingest --vocabulary`", sizes, "concepts", importing, merely_reading(files))
 
 

@@ -107,6 +107,6 @@ def _at_size(bench: Bench, table: Table, size: int) -> None:
 
 def pages(bench: Bench, table: Table) -> None:
     table.columns = COLUMNS
-    for size in bench.sizes(2000, smoke=1200):
+    for size in bench.sizes(1200, smoke=1200):
         with table.step(f"{size:,} cases"):
             _at_size(bench, table, size)

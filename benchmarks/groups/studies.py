@@ -15,19 +15,20 @@ from benchmarks.job import Job, ingest
 from benchmarks.table import Table
 from benchmarks.timing import Measured, measure
 
-# For each kind of study: the scenario of its hospital, the usual number of patients, and the fewest that it runs on.
+# For each kind of study: the scenario of its hospital, and the usual number of patients. Fewer would have too few cases.
 _KINDS = {
-    "predict": ("planted", 1500, 800),
-    "labelled": ("planted", 1500, 800),
-    "detect": ("miscoded", 400, 400),
-    "forecast": ("arthritis", 300, 300),
-    "notes": ("hypersensitivity", 400, 400),
+    "predict": ("planted", 800),
+    "labelled": ("planted", 800),
+    "detect": ("miscoded", 400),
+    "forecast": ("arthritis", 300),
+    "notes": ("hypersensitivity", 400),
 }
+_REACTION = "G62.0"  # one of the four in the scenario `miscoded`
 
 
 def patients_for(bench: Bench, kind: str) -> list[int]:
-    _, usual, fewest = _KINDS[kind]
-    return bench.sizes(usual, smoke=fewest)
+    _, usual = _KINDS[kind]
+    return bench.sizes(usual, smoke=usual)
 
 
 def template(name: str) -> dict:
@@ -57,7 +58,9 @@ def _study(bench: Bench, kind: str, patients: int) -> dict:
         return {"kind": kind, "labels": str(files / "labels.csv"), "keywords": "hypersensitivity"}
     if kind == "forecast":
         return template("arthritis") | counts
-    return template("nsaid-ulcer") | counts if kind == "predict" else {"kind": kind}
+    if kind == "detect":
+        return {"kind": kind, "events": [_REACTION]}
+    return template("nsaid-ulcer") | counts
 
 
 def running(bench: Bench, kind: str, patients: int, name: str = "", **keys: object) -> Job:
@@ -104,7 +107,7 @@ def uses_of_a_run(bench: Bench, table: Table) -> None:
 
 def transformer(bench: Bench, table: Table) -> None:
     """Sizes and epochs are fixed, so that the work follows the input and not the stopping rule."""
-    sizes, store = bench.sizes(500, smoke=400), partial(store_for, bench, "predict")
+    sizes, store = bench.sizes(400, smoke=400), partial(store_for, bench, "predict")
     tuning = {"models": ["trajectory"], "trajectory": {"size": "small", "pretrain": False, "fine_tuning_epochs": 1}}
     run = partial(running, bench, "predict", name="trajectory", importance=False, **tuning)
     jobs = {
@@ -117,8 +120,8 @@ def transformer(bench: Bench, table: Table) -> None:
 
 
 def selection(bench: Bench, table: Table) -> None:
-    keys = template("detect-selection") | {"events": ["G62.0"], "comparison": {"folds": 2, "repeats": 1}}
-    study = bench.yaml_file("selection", keys | {"variations": {"features.keep": [1.0, 0.7, 0.4, 0.1]}})
+    keys = template("detect-selection") | {"events": [_REACTION], "comparison": {"folds": 2, "repeats": 1}}
+    study = bench.yaml_file("selection", keys)
     store = partial(store_for, bench, "detect")
 
     def ours(patients: int) -> Job:
