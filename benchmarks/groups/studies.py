@@ -15,7 +15,7 @@ from benchmarks.job import Job, ingest
 from benchmarks.table import Table
 from benchmarks.timing import Measured, measure
 
-# For each kind of study: the scenario of its hospital, and the usual number of patients. Fewer would have too few cases.
+# For each kind: the scenario of its hospital, and the usual number of patients. Fewer would have too few cases.
 _KINDS = {
     "predict": ("planted", 800),
     "labelled": ("planted", 800),
