@@ -168,3 +168,16 @@ def test_a_missing_patient_an_empty_record_and_a_missing_case(bench, add_queue, 
     assert "does not hold this patient" in client.get(f"/cases/{gone}{ending}").text
     assert "on record" in client.get(f"/cases/{empty}{ending}").text
     assert client.get(f"/cases/999{ending}").status_code == 404
+
+
+@pytest.mark.parametrize(
+    ("name", "suspect", "found"),
+    [
+        ("Iron sucrose 20 MG/ML", "iron", True),
+        ("spironolactone 25 MG", "iron", False),
+        ("Essential hypertension", "ten", False),
+        ("注射用头孢曲松钠", "头孢曲松", True),
+    ],
+)
+def test_a_suspect_is_found_by_whole_words(name, suspect, found):
+    assert timeline.is_suspected(name, [suspect]) == found

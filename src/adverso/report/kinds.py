@@ -84,7 +84,9 @@ def _predict(results: Results) -> Framing:
 def _forecast(results: Results) -> Framing:
     cohort, study = results["cohort"], results["study"]
     who = f"{counted(cohort['patients'], 'patient')} with repeated results of {cohort['score']}"
-    outcome = " ".join(filter(None, (cohort["outcome"], cohort["unit"])))
+    unit = cohort["unit"] or ""
+    is_annotation = unit.startswith("{") and unit.endswith("}")  # UCUM's way to write no unit, as in {score}
+    outcome = " ".join(filter(None, (cohort["outcome"], "" if is_annotation else unit)))
     return Framing(
         "Forecast of the next visit",
         study["title"] or f"Next {outcome}",

@@ -176,7 +176,7 @@ class Fitting:
     @cached_property
     def _splits(self) -> list[tuple[np.ndarray, np.ndarray]]:
         """By their places among the developed rows, as inputs are."""
-        place = partial(np.searchsorted, self.plan.developed)
+        place = self.plan.developed.searchsorted
         return [(place(train), place(validation)) for train, validation in self.plan.splits]
 
     @cached_property

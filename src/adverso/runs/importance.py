@@ -125,7 +125,7 @@ class _HeldOut:
             read: dict[str, Any] = {"counts": tallies}
             if "tokens" in predictor.features:
                 read["tokens"] = self._records.tokens.take(both)
-            for changed, swaps in possible_swaps(tallies, members, *among.reshape(2, -1), size=_ROWS_AT_ONCE):
+            for changed, swaps in possible_swaps(tallies, members, among[0], among[1], _ROWS_AT_ONCE):
                 inputs = {
                     form: fitted.transform((swaps.tallies if form == "counts" else swaps.timelines)(read[form]))
                     for form, fitted in predictor.features.items()

@@ -1,5 +1,6 @@
 """Where everything goes on a record's timeline. Lanes and marks are bounded, however many events there are."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -102,7 +103,9 @@ def timeline(
 
 
 def is_suspected(name: str, suspects: Collection[str]) -> bool:
-    return any(suspect.casefold() in name.casefold() for suspect in suspects if suspect)
+    """By whole words, or iron would be found in spironolactone. Chinese has no spaces, so only Latin letters count."""
+    patterns = (rf"(?<![a-z]){re.escape(suspect.casefold())}(?![a-z])" for suspect in suspects if suspect)
+    return any(re.search(pattern, name.casefold()) for pattern in patterns)
 
 
 def _microseconds(*times: datetime) -> np.ndarray:
