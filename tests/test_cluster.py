@@ -21,7 +21,7 @@ from adverso.features.points import PointsScore
 from adverso.features.timelines import Timelines
 from adverso.features.windows.readings import Windows
 from adverso.runs.screen.from_codes import code_evidence, share_not_icd
-from adverso.store import schema, writer
+from adverso.store import writer
 from adverso.store.history import whole_histories
 from adverso.store.store import Store
 from adverso.text.concepts import _codes_in_use
@@ -105,10 +105,7 @@ def kill_a_worker_after(client, module, function, marker):
 
 
 def files(folder):
-    """Byte for byte, but for the vocabulary, whose rows are in no set order."""
-    found = {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
-    concepts = Store(folder).read(schema.CONCEPTS_FILE).to_pylist()
-    return found | {Path(schema.CONCEPTS_FILE): sorted(map(str, concepts))}
+    return {path.relative_to(folder): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
 
 
 @pytest.mark.parametrize("kind", ["predict", "forecast", "labelled"])

@@ -81,8 +81,6 @@ _POINTED_GROUPS = r"^[<>=≤≥ +-]*[1-9]\d{0,2}(\.\d{3})+ *$"
 _DECIMALS = r"^[<>=≤≥ +-]*(0{0}\d+|\d+{0}(\d\d?|\d{{4,}})) *$"  # that can't be thousands
 _HAS_COMMA = r"^[<>=≤≥ +-]*[\d. ]*,[\d.,]+ *$"
 
-_Reader = Callable[[pa.ChunkedArray], pa.ChunkedArray]
-
 
 class Cells:
     """Expressions over one table. A column that it lacks is null, and only the columns asked for are parsed."""
@@ -91,7 +89,7 @@ class Cells:
         self.database, self.table = database, table
         self.used: set[str] = set()
         self._dates: list[str] | None = None
-        self._usual: dict[str, tuple[str, _Reader]] = {}
+        self._usual: dict[str, tuple[str, usual.Reader]] = {}  # by the expression that each can stand in for
 
     def raw(self, column: str) -> str:
         if column not in self.table.columns:
@@ -100,7 +98,7 @@ class Cells:
         return f'batch."{column}"'
 
     def text(self, column: str) -> str:
-        return f"tidy_text({self.raw(column)}::varchar)"
+        return f"tidy_text({self.raw(column)}::varchar)" if column in self.table.columns else self.raw(column)
 
     def id(self, column: str) -> str:
         cell = self.raw(column)
@@ -113,15 +111,13 @@ class Cells:
         if pa.types.is_integer(kind):
             return cell
         untidy = " or ".join(f"contains({cell}, '{mark}')" for mark in ".,+ ")
-        digits = self._read_as_usual(column, usual.only_digits)
-        return f"""case when {digits} then {cell}
-            when {cell} <= '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"""
+        tidied = f"case when {cell} <= '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"
+        return self._unless_usual(tidied, column, usual.ids)
 
     def integer(self, column: str) -> str:
         if column not in self.table.columns:
             return "null::bigint"
-        digits, cell = self._read_as_usual(column, usual.only_digits), self.raw(column)
-        return f"case when {digits} then try_cast({cell}::varchar as bigint) else whole_number({self.id(column)}) end"
+        return self._unless_usual(f"whole_number({self.id(column)})", column, usual.integers)
 
     def time(self, column: str) -> str:
         account = self.table.account
@@ -137,14 +133,12 @@ class Cells:
         if not dates_only and not self.table.reading.timezone and self._head_has(column, ZONED):
             self.table.zoned.add(column)
         time = f"{'wall_time' if dates_only else 'to_time'}({self.raw(column)}::varchar, {self._date_formats(column)})"
-        # A cast that fails is slow, so it is tried only where the first rows pass.
-        head = self.table.head[column]
-        if self._is_text(column) and usual.iso_times(head).null_count == head.null_count:
-            return f"coalesce({self._read_as_usual(column, usual.iso_times)}, {time})"
-        return time
+        return self._unless_usual(time, column, usual.times)
 
     def number(self, column: str, part: str = "{}") -> str:
         """The number in a cell, or in the `part` of it that an expression with `{}` for the cell picks out."""
+        if column not in self.table.columns:
+            return "null::double"
         cell = part.format(f"{self.raw(column)}::varchar")
         if part == "{}" and pa.types.is_floating(self._type(column)):
             return f"finite({self.raw(column)}::double)"
@@ -154,10 +148,15 @@ class Cells:
         return f"case when {cell} is not null then coalesce({usual}, {slow}) end"
 
     def over(self, batch: pa.Table, query: str) -> duckdb.DuckDBPyRelation:
-        """Run SQL made of these expressions on some of the table's rows, which it finds under the name `batch`."""
-        for name, (column, read) in self._usual.items():
-            if f'"{name}"' in query:
-                batch = batch.append_column(name, read(batch[column]))
+        """Run SQL made of these expressions on some of the table's rows, which it finds under the name `batch`.
+
+        An expression gives way to a ready column where all the batch's cells have the usual spelling.
+        """
+        for expression in sorted(self._usual, key=len, reverse=True):  # one may hold another
+            column, read = self._usual[expression]
+            if expression in query and (values := read(batch[column])) is not None:
+                name = f"usual {batch.num_columns}"  # no column of a table has a space in its name
+                batch, query = batch.append_column(name, values), query.replace(expression, f'batch."{name}"')
         return self.database.register("batch", batch).sql(query)
 
     def each(self, query: str, *, again: bool = False) -> Iterator[pa.Table]:
@@ -181,15 +180,10 @@ class Cells:
     def _type(self, column: str) -> pa.DataType:
         return self.table.head[column].type if column in self.table.columns else pa.null()
 
-    def _is_text(self, column: str) -> bool:
-        return self._type(column) in (pa.string(), pa.large_string())
-
-    def _read_as_usual(self, column: str, read: _Reader) -> str:
-        """A column that `over` adds to the batch. No column of a table has a space in its name."""
-        if not self._is_text(column):
-            return "null"
-        self._usual[name := f"{column} {read.__name__}"] = column, read
-        return f'batch."{name}"'
+    def _unless_usual(self, expression: str, column: str, read: usual.Reader) -> str:
+        if self._type(column) in (pa.string(), pa.large_string()):
+            self._usual[expression] = column, read
+        return expression
 
     def _head_has(self, column: str, pattern: str, how_many: Callable[..., pa.Scalar] = pc.any) -> bool:
         if column not in self.table.columns or pa.types.is_nested(self._type(column)):

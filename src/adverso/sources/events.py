@@ -11,6 +11,7 @@ from adverso.progress import Progress
 from adverso.sources import ledger
 from adverso.sources.behind import one_behind
 from adverso.sources.cells import Cells
+from adverso.sources.repeats import id_hash, repeated_rows
 from adverso.store.writer import StoreWriter
 
 _PROBLEMS = (
@@ -71,12 +72,13 @@ class EventTable:
 
     def query(self) -> str:
         names = ("subject", "day", "moment", "known", "end_day", "end_moment", "end_known")
+        varying = [part for part in self.kind if "batch." in part]  # an absent column is as slow to hash as another
         cells = {name: getattr(self, name) for name in names} | {
             "visit_id": f"coalesce(try_cast({self.visit} as bigint), text_id({self.visit}))",
             "value": f"({self.value})::double",
             "dose": f"({self.dose})::double",
-            "row_id": f"case when {self.row_id} is null then 0 else hash({self.row_id}) end",
-            "kind": f"hash({', '.join(self.kind)})",
+            "row_id": id_hash(self.row_id),
+            "kind": f"hash({', '.join(varying) or 0})",
         }
         return _ROWS.format(cells=_select_list(cells))
 
@@ -97,6 +99,7 @@ class EventReader:
 
     def read(self, events: EventTable) -> None:
         account = events.cells.table.account
+        events.cells.table.make_room_for_join(self._writer.patients)
         row_ids = [np.zeros(0, np.uint64)]
         with one_behind(self._writer.add) as stage:
             for size, rows in self._checked(events):
@@ -107,7 +110,7 @@ class EventReader:
                 stage(_replaced(rows, "position", pa.array(positions + self._first_position)))
                 self._progress.advance(size)
         account.require_readable()
-        repeats = _repeats(events.cells, row_ids[1:])
+        repeats = repeated_rows(events.cells, row_ids[1:])
         account.withdraw(ledger.REPEAT, len(repeats), np.sort(repeats)[: ledger.EXAMPLES].tolist())
         self._writer.drop(repeats + self._first_position)
         self._first_position += sum(map(len, row_ids))
@@ -142,27 +145,6 @@ class EventReader:
             yield len(batch), cells.table.account.sift(_replaced(rows, "problem", problems))
         if examples:  # once for the table, since planning this query costs more than running it
             self._labels.append(describe(pa.concat_tables(examples), events.labels))
-
-
-def _repeats(cells: Cells, row_ids: list[np.ndarray]) -> np.ndarray:
-    """Positions of rows equal in every cell to an earlier one. The table is read again only where an id repeats."""
-    ids = np.concatenate([np.zeros(0, np.uint64), *row_ids])
-    ids.sort()
-    repeated = pa.array(ids[1:][(ids[1:] == ids[:-1]) & (ids[1:] != 0)])
-    if not len(repeated):
-        return np.zeros(0, np.int64)
-    query = f"select position, id_hash, {cells.row_digest()} as digest from batch"
-    suspects, ids = [], np.concatenate(row_ids)
-    for batch in cells.table.batches(cells.used, again=True):
-        batch = batch.append_column("id_hash", pa.array(ids[batch["position"].to_numpy()]))
-        batch = batch.filter(pc.is_in(batch["id_hash"], repeated))
-        suspects.append(cells.over(batch, query).to_arrow_table())
-    return (
-        cells.database.register("batch", pa.concat_tables(suspects))
-        .sql("select position from batch qualify position > min(position) over (partition by id_hash, digest)")
-        .to_arrow_table()["position"]
-        .to_numpy()
-    )
 
 
 def _select_list(expressions: Mapping[str, str]) -> str:

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ from adverso.sources.zones import offsets_in
 
 __all__ = ["NULL_WORDS", "Reading", "Table", "column_name", "find_tables", "open_table", "stream_table", "table_name"]
 
-BATCH_ROWS, BATCH_BYTES = 500_000, 1 << 27
+BATCH_ROWS, BATCH_BYTES = 250_000, 1 << 27
 
 _DEFAULTS = Reading()
 
@@ -93,7 +94,7 @@ class Table:
         self.account = Account(name, self.path, keep_going=reading.keep_going)
         self.rows = sum(part.rows for part in parts)
         self.headerless = parts[0].headerless
-        self.batch_bytes = BATCH_BYTES
+        self._batch_rows, self.batch_bytes = BATCH_ROWS, BATCH_BYTES
         self.zoned: set[str] = set()  # columns of written times whose offsets from UTC go into the ledger
         self._types = _common_types(parts)
         self.columns = list(self._types)
@@ -110,14 +111,19 @@ class Table:
                     f"{part.path}: there is no column {choices[0]}. Add it, and check that the file has a header line."
                 )
 
+    def make_room_for_join(self, rows: int) -> None:
+        """Each batch pays once for a table that it is joined to, so batches grow with that table, up to a limit."""
+        self._batch_rows = min(max(BATCH_ROWS, 2 * rows), 4 * BATCH_ROWS)
+
     def batches(self, columns: Collection[str], *, again: bool = False) -> Iterator[pa.Table]:
         """Those of the columns that exist, and each row's `position`. A table read `again` is not counted again."""
         present = [column for column in self.columns if column in columns] or self.columns[:1]
         position = 0
         with closing(self._pieces(present)) as pieces, ThreadPoolExecutor(1) as reader:
-            coming = reader.submit(_gather, pieces, self.batch_bytes)
+            gather = partial(_gather, pieces, self._batch_rows, self.batch_bytes)
+            coming = reader.submit(gather)
             while gathered := coming.result():
-                coming = reader.submit(_gather, pieces, self.batch_bytes)  # parsed while the caller works on this one
+                coming = reader.submit(gather)  # parsed while the caller works on this one
                 start, rows = position, []
                 for piece in gathered:
                     if isinstance(piece, pa.RecordBatch):
@@ -157,10 +163,10 @@ class Table:
 
 
 def _gather(
-    pieces: Iterator[Part | Skipped | pa.RecordBatch], most_bytes: int
+    pieces: Iterator[Part | Skipped | pa.RecordBatch], most_rows: int, most_bytes: int
 ) -> list[Part | Skipped | pa.RecordBatch]:
     gathered, rows, size = [], 0, 0
-    while rows < BATCH_ROWS and size < most_bytes and (piece := next(pieces, None)) is not None:
+    while rows < most_rows and size < most_bytes and (piece := next(pieces, None)) is not None:
         gathered.append(piece)
         if isinstance(piece, pa.RecordBatch):
             rows, size = rows + len(piece), size + piece.nbytes

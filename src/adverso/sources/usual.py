@@ -1,5 +1,6 @@
-"""The usual spellings of ids and times, which Arrow recognises in a third of the time that SQL needs."""
+"""The usual spellings of ids and times. Arrow checks a batch for them much faster than SQL tries all the others."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
 import pyarrow as pa
@@ -7,20 +8,26 @@ import pyarrow.compute as pc
 
 from adverso.store.schema import TIME
 
+# Gives the values of a column of text, or None if any cell is spelled another way.
+Reader = Callable[[pa.ChunkedArray], pa.ChunkedArray | None]
+
 _HOUR_ALONE = len("2024-03-31 14")  # Arrow reads it, but it may be a time that was cut short
 
 
-def only_digits(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.ascii_is_decimal(cells)
+def ids(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    return cells if pc.all(pc.ascii_is_decimal(cells), min_count=0).as_py() else None
 
 
-def iso_times(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Null throughout a chunk that has any other spelling, since Arrow casts all of it or none."""
-    return pa.chunked_array(map(_iso_times, cells.chunks), TIME)
+def integers(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    return None if ids(cells) is None else _cast(cells, pa.int64())
 
 
-def _iso_times(cells: pa.Array) -> pa.Array:
-    if not pc.equal(pc.binary_length(cells), _HOUR_ALONE).true_count:
-        with suppress(pa.ArrowInvalid):
-            return cells.cast(TIME)
-    return pa.nulls(len(cells), TIME)
+def times(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    return None if pc.any(pc.equal(pc.binary_length(cells), _HOUR_ALONE)).as_py() else _cast(cells, TIME)
+
+
+def _cast(cells: pa.ChunkedArray, type: pa.DataType) -> pa.ChunkedArray | None:
+    with suppress(pa.ArrowInvalid):
+        cells[:1].cast(type)  # Arrow words a message for each cell that fails, which is slow
+        return cells.cast(type)
+    return None

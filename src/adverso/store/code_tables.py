@@ -24,7 +24,7 @@ _RESPELLED = """
 create view respelled as
 select concepts.* replace (coalesce(spelling, code) as code) from concepts left join code_spellings using (code);
 create table concepts_without_id as select distinct on (code) * from respelled where concept_id is null
-order by code, name;
+order by code, name, domain;
 create view store_concepts as from respelled where concept_id is not null union all by name from concepts_without_id;
 
 create table store_mappings as

@@ -20,7 +20,7 @@ _WORDS = ("code", "domain", "source_code", "origin", "operator", "unit", "route"
 _OF_BILLS = ("own_known_at", "own_end_known_at")
 _FEW_WORDS = 256
 _ROW_GROUP = 30_720  # what reading one patient has to decode; a multiple of DuckDB's 2,048 rows a vector
-_NO_TIME = np.iinfo(np.int64).min
+_NO_TIME, _NULL_TIME = np.iinfo(np.int64).min, pa.scalar(None, schema.TIME)
 
 # When the stay of each billed event ended: its own visit, else an inpatient stay that covers its day. A stay with no
 # end covers the days until the patient's next one.
@@ -125,23 +125,32 @@ def _known_times(
 
 def _row_groups(numbers: pa.Table, kinds: pa.Table, kind: np.ndarray) -> Iterator[pa.Table]:
     """The file's columns, made for one group at a time so that they stay in the processor's cache."""
-    words = {name: pc.dictionary_encode(kinds[name].cast(pa.string()).combine_chunks()) for name in _WORDS}
+    words = {name: _Words(kinds[name]) for name in _WORDS}
     for start in range(0, max(len(numbers), 1), _ROW_GROUP):
         group = slice(start, start + _ROW_GROUP)
         columns = dict(zip(numbers.column_names, numbers[group].columns, strict=True))
-        columns |= {name: _dictionary(each, kind[group]) for name, each in words.items()}
+        columns |= {name: each.of(kind[group]) for name, each in words.items()}
         columns["numeric_value"] = columns["value"].cast(pa.float32(), safe=False)
-        columns |= {name: pc.if_else(columns["billed"], columns[name], None) for name in _OF_BILLS}
+        columns |= {name: pc.if_else(columns["billed"], columns[name], _NULL_TIME) for name in _OF_BILLS}
         yield pa.table({name: columns[name] for name in schema.EVENTS.names})
 
 
-def _dictionary(words: pa.DictionaryArray, kind: np.ndarray) -> pa.DictionaryArray:
-    """Each row group stores its whole dictionary, so a long one is cut down to the words that the group has."""
-    numbers, dictionary = picked(words.indices, kind), words.dictionary
-    if len(dictionary) > _FEW_WORDS:
-        used = pc.dictionary_encode(numbers)
-        numbers, dictionary = used.indices, dictionary.take(used.dictionary)
-    return pa.DictionaryArray.from_arrays(numbers, dictionary, safe=False)
+class _Words:
+    """A column of the kinds, from which that of some events is made as a dictionary."""
+
+    def __init__(self, words: pa.ChunkedArray) -> None:
+        encoded = pc.dictionary_encode(words.cast(pa.string()).combine_chunks())
+        self._words, self._numbers = encoded.dictionary, pc.fill_null(encoded.indices, -1).to_numpy()
+
+    def of(self, kind: np.ndarray) -> pa.DictionaryArray:
+        numbers, words = self._numbers.take(kind), self._words
+        valid = pa.py_buffer(np.packbits(numbers >= 0, bitorder="little"))
+        if len(words) > _FEW_WORDS:  # each row group stores its whole dictionary, so it gets only the words in use
+            used = np.zeros(len(words) + 1, bool)  # the last place takes the nulls
+            used[numbers] = True
+            numbers, words = (used.cumsum(dtype=np.int32) - 1).take(numbers), words.take(np.flatnonzero(used[:-1]))
+        indices = pa.Array.from_buffers(pa.int32(), len(kind), [valid, pa.py_buffer(numbers)])
+        return pa.DictionaryArray.from_arrays(indices, words, safe=False)
 
 
 def _write(groups: Iterator[pa.Table], path: Path) -> None:
@@ -152,6 +161,7 @@ def _write(groups: Iterator[pa.Table], path: Path) -> None:
         compression="snappy",
         use_dictionary=[*_WORDS, "subject_id"],
         write_statistics=["subject_id"],
+        write_batch_size=_ROW_GROUP,
         store_schema=False,
     ) as file:
         for group in chain([first], groups):

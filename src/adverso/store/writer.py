@@ -116,6 +116,7 @@ class StoreWriter:
         self.database, self._draft, self.notes = database, draft, NoteWriter(draft)
         self._staging = Staging(draft.work, "events", _STAGED)
         people = with_earlier_people(database, people)
+        self.patients = len(people)
         self._shards = max(1, min(len(people), math.ceil(events / EVENTS_A_SHARD)))
         self._dropped = [np.zeros(0, np.int64)]
         self._integer_ids, subject_ids = _subject_ids(database, people["source_id"])
@@ -203,6 +204,7 @@ class StoreWriter:
     def _write_metadata(self, source: str) -> None:
         meds_split = " ".join(f"when '{ours}' then '{theirs}'" for ours, theirs in schema.MEDS_SPLITS.items())
         meds_columns = pa.schema(map(schema.SUBJECTS.field, ("subject_id", "split")))
+        self.database.execute("set threads = 1")  # so that the concepts, too many to sort, always come in one order
         for file, columns, query in (
             (schema.SUBJECTS_FILE, schema.SUBJECTS, "from subjects order by subject_id"),
             (schema.SPLITS_FILE, meds_columns, f"select subject_id, case split {meds_split} end as split from people"),
@@ -216,6 +218,7 @@ class StoreWriter:
             with pq.ParquetWriter(self._draft.result / file, columns) as parquet:
                 for batch in self.database.sql(query).to_arrow_reader(250_000):
                     parquet.write_batch(batch.select(columns.names).cast(columns))
+        self.database.execute("reset threads")
         about = {"dataset_name": source, "etl_name": "adverso", "etl_version": __version__, "meds_version": "0.4.1"}
         write_json(self._draft.result / schema.DATASET_FILE, about)
 

@@ -1,5 +1,6 @@
 """From the rows of a table to staged events. A row may hold many facts, and the ledger counts it once."""
 
+import math
 from collections import Counter
 
 import duckdb
@@ -17,6 +18,7 @@ from adverso.sources.mapped.layout import TRAITS, Layout
 from adverso.sources.mapped.rows import Row
 from adverso.sources.mapped.survey import repeats
 from adverso.sources.mapped.unpivot import OF_STAY, cells_of, results_query, unpivoted
+from adverso.store.picking import picked_rows
 from adverso.store.writer import StoreWriter
 
 _ROWS_AT_ONCE, _CELLS_AT_ONCE = 250_000, 1_000_000
@@ -81,20 +83,24 @@ class FactReader:
             self.kinds.start(slots)
         step = min(_ROWS_AT_ONCE, _CELLS_AT_ONCE // max(len(parts), 1))
         for batch in source.table.batches(row.cells.used):
-            for start in range(0, len(batch), step):
-                rows = row.cells.over(batch.slice(start, step), query).to_arrow_table()
-                rows = rows.sort_by("position") if _is_shuffled(rows["position"]) else rows
+            for piece in _evenly_cut(batch, step):
+                rows = _in_order(row.cells.over(piece, query).to_arrow_table())
                 problems = pc.if_else(pc.is_in(rows["position"], repeated), ledger.REPEAT, None)
                 problems = pc.coalesce(rows["problem"], problems)
                 if parts:
-                    self._database.register("facts", unpivoted(rows, parts, pc.is_null(problems)))
-                    events = self._events(self._database.sql(results).to_arrow_table())
+                    events = self._events(self._with_results(unpivoted(rows, parts, pc.is_null(problems)), results))
                     tally.add(events, rows["position"])
                     problems = problems if used_anyway else pc.coalesce(problems, _row_problems(events, len(rows)))
                 source.table.account.sift(pa.table({"position": rows["position"], "problem": problems}))
             self._progress.advance(len(batch))
         source.table.account.require_readable()
         return [*tally.remarks(source, slots), *self._absent_codes(source, slots)]
+
+    def _with_results(self, facts: pa.Table, query: str) -> pa.Table:
+        """The other columns are spared the way through DuckDB and back."""
+        self._database.register("facts", facts.append_column("position", pa.array(np.arange(len(facts)))))
+        results = _in_order(self._database.sql(query).to_arrow_table()).drop_columns("position")
+        return pa.table([*facts.columns, *results.columns], [*facts.column_names, *results.column_names])
 
     def _events(self, facts: pa.Table) -> pa.Table:
         """Stage the usable facts. Returns the `row`, `slot` and `problem` of all."""
@@ -106,7 +112,8 @@ class FactReader:
             facts = facts.append_column(name, column)
         facts = facts.append_column("kind", pc.add(places, self.kinds.first))
         events = self._database.register("facts", facts).sql(_EVENTS).to_arrow_table()
-        self._stage(events.filter(pc.is_null(events["problem"])))
+        all_usable = events["problem"].null_count == len(events)
+        self._stage(events if all_usable else events.filter(pc.is_null(events["problem"])))
         return events.select(["row", "slot", "problem"])
 
     def _stage(self, events: pa.Table) -> None:
@@ -132,8 +139,16 @@ def _remedies(layout: Layout) -> dict[str, str]:
     return remedies
 
 
-def _is_shuffled(positions: pa.ChunkedArray) -> bool:
-    return bool((np.diff(positions.to_numpy()) < 0).any())
+def _evenly_cut(batch: pa.Table, about: int) -> list[pa.Table]:
+    """A few rows left over would cost as much to plan and join as a whole piece."""
+    size = math.ceil(len(batch) / max(round(len(batch) / about), 1))
+    return [batch.slice(start, size) for start in range(0, len(batch), size)]
+
+
+def _in_order(rows: pa.Table) -> pa.Table:
+    """A join may have shuffled them."""
+    positions = rows["position"].to_numpy()
+    return picked_rows(rows, np.argsort(positions, kind="stable")) if (np.diff(positions) < 0).any() else rows
 
 
 def _row_problems(events: pa.Table, rows: int) -> pa.Array:

@@ -10,6 +10,7 @@ from adverso.sources.mapped.files import Mapped
 from adverso.sources.mapped.items import Slot, slots_of, word_of
 from adverso.sources.mapped.layout import FIRST_RECORD, TRAITS, Layout
 from adverso.sources.mapped.rows import SETUP, Row, literal, says
+from adverso.sources.repeats import id_hash, repeated_rows
 
 # The list is model-written. Numbers are not in it, since 1 is male in one data set and female in the next.
 _SEXES = dict.fromkeys(("m", "male", "man", "männlich", "homme", "masculino", "男"), "male")
@@ -102,18 +103,15 @@ def survey(database: duckdb.DuckDBPyConnection, sources: list[Mapped]) -> tuple[
 
 
 def forget(database: duckdb.DuckDBPyConnection) -> None:
-    for table in ("ranks", "stays", "owners", "firsts", "seen", "traits", "person_facts", "digests"):
+    for table in ("ranks", "stays", "owners", "firsts", "seen", "traits", "person_facts"):
         database.execute(f"drop table if exists {table}")
 
 
 def repeats(database: duckdb.DuckDBPyConnection, source: Mapped, id_name: str) -> np.ndarray:
     """Positions of the rows that have an id and equal an earlier row in every cell."""
     cells = Cells(database, source.table)
-    database.execute("create or replace table digests (position bigint, digest bigint)")
-    query = f"select position, {cells.row_digest()} from batch where {cells.id(source.columns[id_name])} is not null"
-    _run(cells, f"insert into digests {query}")
-    later = "select position from digests qualify position > min(position) over (partition by digest)"
-    return database.sql(later).to_arrow_table()["position"].to_numpy()
+    query = f"select {id_hash(cells.id(source.columns[id_name]))} from batch order by position"
+    return repeated_rows(cells, [ids[0].to_numpy() for ids in cells.each(query, again=True)])
 
 
 def _run(cells: Cells, statement: str) -> None:

@@ -23,12 +23,13 @@ with numbered as (
 ),
 sorted as (select *, number is not null and not coalesce({{worded}}, false) as plain from numbered),
 described as (
-    select * exclude (cell, number), case when plain then number end as value, time is null as untimed,
+    select *, case when plain then number end as value, time is null as untimed,
            case when not plain then cell end as word,
            case when not plain then coalesce(number, case when {_MAYBE_NUMBER} then finite({{bound}}) end) end as figure
     from sorted
 )
-select *, hash({", ".join(KIND_COLUMNS)}) as digest from described
+select position, value, untimed, word, figure, plain, hash({", ".join(KIND_COLUMNS)}) as digest
+from described
 """
 
 
@@ -58,7 +59,8 @@ def unpivoted(rows: pa.Table, parts: dict[int, Slot], usable: pa.ChunkedArray) -
     for place, slot in parts.items():
         columns = {name: name for name in _OF_ROW} | own[str(place)]
         kept = pc.and_(usable, pc.is_valid(rows[columns["cell"]])) if slot.wide else usable
-        table = rows.select(list(columns.values())).filter(kept)
+        table = rows.select(list(columns.values()))
+        table = table if pc.all(kept).as_py() else table.filter(kept)
         fact = dict(zip(columns, table.columns, strict=True))
         fact["slot"] = pa.repeat(pa.scalar(place if slot.wide else None, pa.int32()), len(table))
         if slot.wide:
@@ -69,7 +71,7 @@ def unpivoted(rows: pa.Table, parts: dict[int, Slot], usable: pa.ChunkedArray) -
 
 
 def results_query(row: Row, slots: list[Slot], parts: dict[int, Slot]) -> str:
-    """Over unpivoted `facts`. Each column keeps its own way of writing numbers."""
+    """More columns for unpivoted `facts` that have a `position`. Each column keeps its own way of writing numbers."""
     numeric = {
         place: slot.column
         for place, slot in parts.items()

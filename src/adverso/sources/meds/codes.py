@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Literal
 
 import pyarrow as pa
@@ -97,7 +98,11 @@ _RULES = (
     Rule("(?:INFUSION|INFUSION_START|PRESCRIPTION)//.+", "drug"),
     Rule(".*", None),
 )
-_PATTERNS = [re.compile(rule.pattern, re.IGNORECASE | re.DOTALL) for rule in _RULES]
+
+
+@cache  # every import loads this module to see whether its source is MEDS
+def _patterns() -> list[re.Pattern[str]]:
+    return [re.compile(rule.pattern, re.IGNORECASE | re.DOTALL) for rule in _RULES]
 
 
 def meanings(codes: list[str]) -> pa.Table:
@@ -105,7 +110,7 @@ def meanings(codes: list[str]) -> pa.Table:
 
 
 def _meaning(original: str) -> dict[str, Any]:
-    matches = ((rule, pattern.fullmatch(original)) for rule, pattern in zip(_RULES, _PATTERNS, strict=True))
+    matches = ((rule, pattern.fullmatch(original)) for rule, pattern in zip(_RULES, _patterns(), strict=True))
     rule, match = next((rule, match) for rule, match in matches if match)
     code, unit, status = match.expand(rule.code), match.expand(rule.unit), match.groupdict().get("status") or ""
     problem = None
