@@ -1,28 +1,20 @@
-"""Negation, history and hypotheticals on the NegEx/ConText kit, and the speed of segmenting and asserting.
+"""Negation, history and hypotheticals on the NegEx/ConText kit.
 
-    python benchmarks/accuracy/assertions.py DATA [--errors] [--speed]
+    python benchmarks/accuracy/assertions.py DATA [--errors]
 
-DATA holds negex-context/annotations.tsv and pmc-case-reports/patient-narratives.jsonl.gz.
+DATA holds negex-context/annotations.tsv.
 """
 
 import argparse
 import csv
-import gzip
 import hashlib
-import json
 import re
 import tempfile
-import time
 from pathlib import Path
 
 import pyarrow.parquet as pq
 
 import adverso
-from adverso.text.assertion import assert_mentions
-from adverso.text.dictionary import Dictionary
-from adverso.text.matching import Matcher
-from adverso.text.rules import Rules
-from adverso.text.segments import segment
 
 QUESTIONS = {
     "absent": (lambda row: row["negation"] == "Negated", lambda found: found["assertion"] == "absent"),
@@ -85,30 +77,12 @@ def report(rows, half, show_errors):
                 print(f"    {'missed' if label else 'extra'} [{row['condition']}] <{cue}> {row['sentence']}")
 
 
-def speed(data):
-    with gzip.open(data / "pmc-case-reports/patient-narratives.jsonl.gz", "rt", encoding="utf-8") as file:
-        notes = [json.loads(line)["text"] for line in file]
-    rules, matcher = Rules.load(), Matcher(Dictionary.built_in())
-    mentions = [matcher.find(note) for note in notes]
-    size, seconds = sum(len(note.encode()) for note in notes) / 1e6, []
-    for _ in range(5):
-        start = time.process_time()
-        for note, found in zip(notes, mentions, strict=True):
-            assert_mentions(note, segment(note, rules), found, rules)
-        seconds.append(time.process_time() - start)
-    print(f"{size:.2f} MB, {sum(map(len, mentions)):,} mentions: {size / sorted(seconds)[2]:.1f} MB/s (median of 5)")
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--errors", action="store_true", help="score the development half alone, and list its errors")
-    parser.add_argument("--speed", action="store_true")
     options = parser.parse_args()
-    if options.speed:
-        speed(options.data)
-    else:
-        kit = read_rows(options.data)
-        annotate(kit)
-        for part in ["development"] if options.errors else ["development", "held-out", "whole"]:
-            report([row for row in kit if part in (row["half"], "whole")], part, options.errors)
+    kit = read_rows(options.data)
+    annotate(kit)
+    for part in ["development"] if options.errors else ["development", "held-out", "whole"]:
+        report([row for row in kit if part in (row["half"], "whole")], part, options.errors)

@@ -1,10 +1,9 @@
-"""Mention F1 (exact span and kind) on BC5CDR and cEHRNER, and the matcher's speed.
+"""Mention F1 (exact span and kind) on BC5CDR and cEHRNER.
 
     python benchmarks/accuracy/mentions.py DATA [--part train|dev|test] [--errors]
-    python benchmarks/accuracy/mentions.py DATA --speed
     python benchmarks/accuracy/mentions.py DATA --stop-list
 
-DATA holds bc5cdr, terms-mesh, zh-cehrner, terms-icd10-zh and pmc-case-reports. `--stop-list` writes the product's MeSH
+DATA holds bc5cdr, terms-mesh, zh-cehrner and terms-icd10-zh. `--stop-list` writes the product's MeSH
 stop list again, from BC5CDR's training and development sets alone.
 """
 
@@ -12,11 +11,7 @@ import argparse
 import csv
 import gzip
 import json
-import os
-import subprocess
-import sys
 import tempfile
-import time
 from collections import Counter, defaultdict
 from pathlib import Path
 
@@ -120,44 +115,17 @@ def write_stop_list(data, folder, parts=("train", "dev")):
     print(f"{len(stops)} terms")
 
 
-def speed(data, folder):
-    start = "from adverso.text.matching import *; Matcher(Dictionary.built_in()).find('rash')"
-    for label in ("first start", "later start"):
-        began = time.perf_counter()
-        subprocess.run([sys.executable, "-c", start], check=True, env=os.environ | {"ADVERSO_CACHE": str(folder)})
-        print(f"{label}: {time.perf_counter() - began:.2f} s")
-    rows = map(json.loads, lines(data / "pmc-case-reports/patient-narratives.jsonl.gz"))
-    reports = [max((value for value in row.values() if isinstance(value, str)), key=len) for row in rows]
-    endless = " ".join(reports).replace(".", "").replace("\n", " ") * 20
-    matcher = Matcher(Dictionary.built_in())
-    for label, notes in (
-        ("case reports", reports),
-        ("Chinese passages", [text for text, _ in cehrner(data, "train")]),
-        ("one note of 1 MB", [endless[:1_000_000]]),
-        ("one note of 5 MB", [endless[:5_000_000]]),
-    ):
-        seconds = []
-        for _ in range(3):
-            began = time.process_time()
-            for note in notes:
-                matcher.find(note)
-            seconds.append(time.process_time() - began)
-        print(f"{label}: {sum(len(note.encode()) for note in notes) / 1e6 / sorted(seconds)[1]:.1f} MB/s")
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--part", choices=PARTS, default="test")
-    for flag in ("--errors", "--speed", "--stop-list"):
+    for flag in ("--errors", "--stop-list"):
         parser.add_argument(flag, action="store_true")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as name:
         folder, data = Path(name), given.data
         if given.stop_list:
             return write_stop_list(data, folder)
-        if given.speed:
-            return speed(data, folder)
         english = list(bc5cdr(data, given.part)), ("condition", "drug"), given.errors
         measure("BC5CDR, both MeSH files", mesh_files(data), *english)
         measure("BC5CDR, a plain table of them", table(folder / "mesh.csv", mesh_rows(data)), *english[:2], False)

@@ -59,7 +59,7 @@ def _study(bench: Bench, kind: str, patients: int) -> dict:
     if kind == "forecast":
         return template("arthritis") | counts
     if kind == "detect":
-        return {"kind": kind, "events": [_REACTION]}
+        return {"kind": kind, "events": [_REACTION]} | counts
     return template("nsaid-ulcer") | counts
 
 
