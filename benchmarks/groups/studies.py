@@ -107,7 +107,7 @@ def uses_of_a_run(bench: Bench, table: Table) -> None:
 
 def transformer(bench: Bench, table: Table) -> None:
     """Sizes and epochs are fixed, so that the work follows the input and not the stopping rule."""
-    sizes, store = bench.sizes(400, smoke=400), partial(store_for, bench, "predict")
+    sizes, store = patients_for(bench, "predict"), partial(store_for, bench, "predict")
     tuning = {"models": ["trajectory"], "trajectory": {"size": "small", "pretrain": False, "fine_tuning_epochs": 1}}
     run = partial(running, bench, "predict", name="trajectory", importance=False, **tuning)
     jobs = {
