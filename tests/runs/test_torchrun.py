@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,9 +16,10 @@ from order_data import DOMAIN_SIZES, ordered_examples
 import adverso
 from adverso.errors import AdversoError
 from adverso.models.contract import Examples
-from adverso.models.parallel import balanced, leading
+from adverso.models.parallel import balanced, leading, processes
 from adverso.models.trajectory import budget
 from adverso.models.trajectory.model import Classifier, FineTuning, TrajectoryModel
+from adverso.models.trajectory.network import SIZES
 from adverso.models.trajectory.pretraining import Pretraining, TokenPredictor, new_network
 from adverso.models.trajectory.serving import network_of
 from adverso.models.trajectory.settings import TrajectorySettings
@@ -26,6 +28,13 @@ on_cpu = pytest.mark.skipif(torch.cuda.is_available() or os.name == "nt", reason
 COMMAND = [sys.executable, "-m", "adverso"]
 LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
 OF_TWO = {"TORCHELASTIC_RUN_ID": "test", "WORLD_SIZE": "2"}
+WITHOUT_DROPOUT = """
+from dataclasses import replace
+from adverso.cli.main import main
+from adverso.models.trajectory.network import SIZES
+SIZES["small"] = replace(SIZES["small"], dropout=0)
+main()
+"""
 
 
 def losses(summary):
@@ -62,32 +71,34 @@ def test_the_shares_sum_to_the_loss_and_gradients_of_the_batch(objective, stage,
 
 
 @pytest.fixture
-def second_rank(monkeypatch):
+def second_rank(monkeypatch, request):
     """A real rank 1, to which the test is rank 0. No launcher is there to end either for the other."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free.getsockname()[1])}
     threads = {"OMP_NUM_THREADS": str(torch.get_num_threads())}
     for name, value in (LOOPBACK | OF_TWO | address | threads | {"RANK": "0"}).items():
         monkeypatch.setenv(name, value)
-    with subprocess.Popen([*COMMAND, "run"], env=os.environ | {"RANK": "1"}, stdout=subprocess.PIPE) as process:
+    command = [sys.executable, "-c", request.param] if hasattr(request, "param") else COMMAND
+    with subprocess.Popen([*command, "run"], env=os.environ | {"RANK": "1"}, stdout=subprocess.PIPE) as process:
         yield process
         process.kill()
 
 
 @on_cpu
+@pytest.mark.parametrize("second_rank", [WITHOUT_DROPOUT], ids=["no dropout"], indirect=True)
 def test_two_processes_fine_tune_like_one_and_the_second_leaves_when_the_first_fails(second_rank, monkeypatch):
     def fine_tuned():
         settings = TrajectorySettings(fine_tuning_epochs=2)
         model = TrajectoryModel(new_network(DOMAIN_SIZES, 0, settings, seed=0), settings)
         return losses(vars(model.fit(ordered_examples(321), ordered_examples(200, seed=1)).outcome_))
 
+    monkeypatch.setitem(SIZES, "small", replace(SIZES["small"], dropout=0))  # each rank would draw its own
     monkeypatch.setattr(budget, "_CPU_STATES_AT_ONCE", 2**14)  # so that each rank has several shares
     with pytest.raises(AdversoError, match="no such"), leading():
-        two = fine_tuned()
+        two, count = fine_tuned(), processes()
         adverso.describe("nowhere")
-    one = fine_tuned()
-    assert two != one  # each rank draws its own dropout
-    assert two == pytest.approx(one, rel=0.02)
+    assert count == 2
+    assert two == pytest.approx(fine_tuned(), rel=1e-3)
     assert (second_rank.communicate(timeout=30)[0], second_rank.returncode) == (b"", 0)
 
 

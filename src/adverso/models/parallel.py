@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from datetime import timedelta
+from importlib import import_module
 from typing import Any, Protocol, Self, runtime_checkable
 
 import numpy as np
@@ -82,6 +83,7 @@ def joined() -> Iterator[None]:
             raise AdversoError(f"torchrun: each process needs a GPU of its own. Set --nproc-per-node to {gpus}.")
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
         backend = "cpu:gloo,cuda:nccl"
+    import_module("torch.distributed.nn")  # if the optimiser imports it later, its defaults hold the group open
     distributed.init_process_group(backend, timeout=_LONGEST_WAIT)
     try:
         with suppress(LostProcessError), _talking():  # nobody leaves while another is still connecting
