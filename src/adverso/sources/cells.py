@@ -89,7 +89,7 @@ class Cells:
         self.database, self.table = database, table
         self.used: set[str] = set()
         self._dates: list[str] | None = None
-        self._usual: dict[str, tuple[str, usual.Reader]] = {}  # by the expression that each can stand in for
+        self._usual = usual.Shortcuts()
 
     def raw(self, column: str) -> str:
         if column not in self.table.columns:
@@ -112,12 +112,12 @@ class Cells:
             return cell
         untidy = " or ".join(f"contains({cell}, '{mark}')" for mark in ".,+ ")
         tidied = f"case when {cell} <= '-' or {cell} > ':' or {untidy} then tidy_id({cell}) else {cell} end"
-        return self._unless_usual(tidied, column, usual.ids)
+        return self._usual.offer(tidied, column, usual.ids)
 
     def integer(self, column: str) -> str:
         if column not in self.table.columns:
             return "null::bigint"
-        return self._unless_usual(f"whole_number({self.id(column)})", column, usual.integers)
+        return self._usual.offer(f"whole_number({self.id(column)})", column, usual.integers)
 
     def time(self, column: str) -> str:
         account = self.table.account
@@ -133,7 +133,7 @@ class Cells:
         if not dates_only and not self.table.reading.timezone and self._head_has(column, ZONED):
             self.table.zoned.add(column)
         time = f"{'wall_time' if dates_only else 'to_time'}({self.raw(column)}::varchar, {self._date_formats(column)})"
-        return self._unless_usual(time, column, usual.times)
+        return self._usual.offer(time, column, usual.times)
 
     def number(self, column: str, part: str = "{}") -> str:
         """The number in a cell, or in the `part` of it that an expression with `{}` for the cell picks out."""
@@ -144,19 +144,24 @@ class Cells:
             return f"finite({self.raw(column)}::double)"
         style = self._number_style(column)
         slow = f"{style}_number(ungrouped(tidy({cell})))"
-        usual = "null" if style == "comma" else f"try_cast({cell} as double)"
-        return f"case when {cell} is not null then coalesce({usual}, {slow}) end"
+        plain = "null" if style == "comma" else f"try_cast({cell} as double)"
+        number = f"case when {cell} is not null then coalesce({plain}, {slow}) end"
+        return self._usual.offer(number, column, usual.numbers) if part == "{}" and style != "comma" else number
+
+    def plain_number(self, column: str) -> str:
+        """Null unless the cell is a number as a program writes it."""
+        number = f"try_cast({self.raw(column)} as double)"
+        return self._usual.offer(number, column, usual.numbers) if column in self.table.columns else number
+
+    def key(self, cell: str) -> str:
+        """A number for an id of any kind. `cell` is an expression."""
+        key = f"coalesce(try_cast({cell} as bigint), text_id({cell}))"
+        columns = [column for column in self.used if cell == self.raw(column)]
+        return self._usual.offer(key, columns[0], usual.integers) if columns else key
 
     def over(self, batch: pa.Table, query: str) -> duckdb.DuckDBPyRelation:
-        """Run SQL made of these expressions on some of the table's rows, which it finds under the name `batch`.
-
-        An expression gives way to a ready column where all the batch's cells have the usual spelling.
-        """
-        for expression in sorted(self._usual, key=len, reverse=True):  # one may hold another
-            column, read = self._usual[expression]
-            if expression in query and (values := read(batch[column])) is not None:
-                name = f"usual {batch.num_columns}"  # no column of a table has a space in its name
-                batch, query = batch.append_column(name, values), query.replace(expression, f'batch."{name}"')
+        """Run SQL made of these expressions on some of the table's rows, which it finds under the name `batch`."""
+        batch, query = self._usual.applied(batch, query)
         return self.database.register("batch", batch).sql(query)
 
     def each(self, query: str, *, again: bool = False) -> Iterator[pa.Table]:
@@ -179,11 +184,6 @@ class Cells:
 
     def _type(self, column: str) -> pa.DataType:
         return self.table.head[column].type if column in self.table.columns else pa.null()
-
-    def _unless_usual(self, expression: str, column: str, read: usual.Reader) -> str:
-        if self._type(column) in (pa.string(), pa.large_string()):
-            self._usual[expression] = column, read
-        return expression
 
     def _head_has(self, column: str, pattern: str, how_many: Callable[..., pa.Scalar] = pc.any) -> bool:
         if column not in self.table.columns or pa.types.is_nested(self._type(column)):

@@ -74,7 +74,7 @@ class EventTable:
         names = ("subject", "day", "moment", "known", "end_day", "end_moment", "end_known")
         varying = [part for part in self.kind if "batch." in part]  # an absent column is as slow to hash as another
         cells = {name: getattr(self, name) for name in names} | {
-            "visit_id": f"coalesce(try_cast({self.visit} as bigint), text_id({self.visit}))",
+            "visit_id": self.cells.key(self.visit),
             "value": f"({self.value})::double",
             "dose": f"({self.dose})::double",
             "row_id": id_hash(self.row_id),

@@ -37,15 +37,14 @@ from ancestors g left join code_spellings a using (code) left join code_spelling
 """
 
 _CODES = """
-create table codes as
-with used as (select code, sum(patients) as patients, sum(events) as events from counts group by code),
-domains as (
+create table code_facts as
+with domains as (
     select code, min(domain) as domain
     from (select unnest([code, source_code]) as code, domain from kinds) group by code
 ),
 names as (
     select code, first(name order by concept_id, name) as description
-    from store_concepts semi join used using (code) where name is not null group by code
+    from store_concepts semi join domains using (code) where name is not null group by code
 ),
 lineage as (
     from given_ancestors
@@ -57,9 +56,14 @@ above as (
     from (select code, ancestor, bool_or(parent) as parent from lineage where ancestor <> code group by all)
     group by code
 )
-select code, description, coalesce(parent_codes, []) as parent_codes, coalesce(ancestors, []) as ancestors, domain,
-       patients, events
-from used join domains using (code) left join names using (code) left join above using (code) order by code
+select code, description, coalesce(parent_codes, []) as parent_codes, coalesce(ancestors, []) as ancestors, domain
+from domains left join names using (code) left join above using (code)
+"""
+
+_COUNTED = """
+create table codes as
+from code_facts join (select code, sum(patients) as patients, sum(events) as events from counts group by code)
+using (code) order by code
 """
 
 
@@ -70,16 +74,22 @@ def respelled_kinds(kinds: pa.Table) -> pa.Table:
 
 
 def make_code_tables(database: duckdb.DuckDBPyConnection, given_kinds: pa.Table) -> None:
-    """Make `codes`, `store_concepts` and `store_mappings`.
+    """Make `code_facts`, `store_concepts` and `store_mappings`.
 
-    Needs the source's `concepts`, `ancestors` and `given_mappings`, and the written `kinds` with their `counts`.
+    Needs the source's `concepts`, `ancestors` and `given_mappings`, and the written `kinds`.
     """
     given = database.register("given_kinds", given_kinds).sql(_GIVEN).to_arrow_table()
     spellings = given.append_column("spelling", _each(code_name, given["code"]))
     database.register("code_spellings", spellings.filter(pc.field("code") != pc.field("spelling"))).execute(_RESPELLED)
-    used = database.sql("select code from counts union select ancestor from given_ancestors").to_arrow_table()
+    in_use = "select unnest([code, source_code]) as code from kinds union select ancestor from given_ancestors"
+    used = database.sql(in_use).to_arrow_table()
     prefixes = pa.array(map(prefix_ancestors, used.drop_null()["code"].to_pylist()), pa.list_(pa.string()))
     database.register("code_prefixes", used.drop_null().append_column("prefixes", prefixes)).execute(_CODES)
+
+
+def count_codes(database: duckdb.DuckDBPyConnection, counts: pa.Table) -> None:
+    """Make `codes`: the `code_facts` of those that some shard has, with their patients and events."""
+    database.register("counts", counts).execute(_COUNTED)
 
 
 def _each(spell: Callable[[str], str], words: pa.ChunkedArray) -> pa.Array:

@@ -3,8 +3,11 @@
 import hashlib
 import math
 import os
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from operator import call
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -21,7 +24,7 @@ from adverso.errors import AdversoError
 from adverso.outputs import Draft, write_json, write_manifest
 from adverso.progress import Progress
 from adverso.store import schema
-from adverso.store.code_tables import make_code_tables, respelled_kinds
+from adverso.store.code_tables import count_codes, make_code_tables, respelled_kinds
 from adverso.store.database import connect
 from adverso.store.earlier_people import with_earlier_people
 from adverso.store.note_files import NoteWriter
@@ -141,15 +144,14 @@ class StoreWriter:
         for folder in ("data", "metadata"):
             (self._draft.result / folder).mkdir()
         kinds = self._add_person_events(respelled_kinds(records.kinds))
-        summaries = self._write_shards(kinds)
-        self.notes.finish(self.database)
         self.database.register("kinds", kinds)
-        self.database.register("counts", pa.concat_tables(summary.counts for summary in summaries))
+        self.database.register("given_mappings", records.mappings).register("given_cohorts", records.cohorts)
+        summaries = self._write_shards(kinds, lambda: make_code_tables(self.database, records.kinds))
+        self.notes.finish(self.database)
+        count_codes(self.database, pa.concat_tables(summary.counts for summary in summaries))
         self.database.register("contacts", pa.concat_tables(summary.contacts for summary in summaries))
         self.database.execute("create table subjects as from people left join contacts using (subject_id)")
         periods, ends_at_last_contact = observation_periods(self.database, records.periods)
-        self.database.register("given_mappings", records.mappings).register("given_cohorts", records.cohorts)
-        make_code_tables(self.database, records.kinds)
         self._write_metadata(source)
         write_json(self._draft.result / schema.LEDGER_FILE, records.ledger)
         facts = {
@@ -180,7 +182,8 @@ class StoreWriter:
         self.database.register("person_kinds", pa.table({"kind": numbers, "code": codes.dictionary}))
         return self.database.register("given_kinds", kinds).sql(_KINDS).to_arrow_table()
 
-    def _write_shards(self, kinds: pa.Table) -> list[ShardSummary]:
+    def _write_shards(self, kinds: pa.Table, also: Callable[[], None]) -> list[ShardSummary]:
+        """`also` is other work, for the first thread that finds no shard left."""
         job = _ShardJob(self._staging, pa.array(np.concatenate(self._dropped)), kinds, self._draft.work)
         progress, shards = Progress("Writing shards", self._shards), range(self._shards)
 
@@ -191,15 +194,17 @@ class StoreWriter:
             return summary
 
         def write(shard: int) -> ShardSummary:
-            with self.database.cursor() as database:
+            with cursors[shard] as database:
                 return keep(shard, *job.write(database, shard))
 
         if cluster := current_cluster():
+            also()
             landmark = self._draft.work / "landmark"
             landmark.write_bytes(uuid4().bytes)
             return [keep(shard, *done) for shard, done in enumerate(cluster.map(job.write_apart, shards, landmark))]
+        cursors = [self.database.cursor() for _ in shards]
         with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_SHARDS_AT_ONCE)) as threads:
-            return list(threads.map(write, shards))
+            return list(threads.map(call, [*(partial(write, shard) for shard in shards), also]))[:-1]
 
     def _write_metadata(self, source: str) -> None:
         meds_split = " ".join(f"when '{ours}' then '{theirs}'" for ours, theirs in schema.MEDS_SPLITS.items())

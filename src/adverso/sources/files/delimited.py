@@ -5,7 +5,6 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
-from functools import reduce
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
@@ -167,9 +166,9 @@ class DelimitedPart(Part):
             piece = pa.concat_batches([piece, pa.RecordBatch.from_pylist(list(mended.values()), piece.schema)])
             piece, numbers = piece.take(np.argsort(numbers)), np.sort(numbers)
         faults = [(RAGGED, pc.not_equal(pc.utf8_trim_whitespace(piece[str(n)]), "")) for n in range(width, self._width)]
-        if self._spelled:
-            ends = (pc.equal(piece[str(n)], self._spelled[n]) for n in (0, width - 1) if n in (0, self._width - 1))
-            faults.append((HEADER, reduce(pc.and_, ends)))
+        if self._spelled and (starts := pc.equal(piece["0"], self._spelled[0])).true_count:
+            ends = pc.equal(piece[str(width - 1)], self._spelled[-1]) if width == self._width else starts
+            faults.append((HEADER, pc.and_(starts, ends)))
         keep = np.ones(len(piece), bool)
         for reason, fault in faults:
             if fault.true_count:

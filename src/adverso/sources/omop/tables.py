@@ -137,7 +137,7 @@ def _source_value(layout: Layout, cells: Cells) -> str:
 def _result(cells: Cells) -> tuple[tuple[str, ...], dict[str, str]]:
     """What a kind needs for results that are no plain number, such as `>6` or `positive`: its parts and its labels."""
     columns = ("value_as_number", "value_as_string", "value_source_value")
-    plain = f"try_cast({cells.raw(columns[0])} as double) is not null"
+    plain = f"{cells.plain_number(columns[0])} is not null"
     signed = f"{cells.raw(columns[2])}::varchar >= '<'"  # past the digits
     parts = (plain, *(f"if(not {plain}, {cells.raw(column)}, null)" for column in columns[:2]))
     parts += (f"if(not {plain} or {signed}, {cells.raw(columns[2])}, null)",)
