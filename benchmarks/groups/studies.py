@@ -110,18 +110,21 @@ def transformer(bench: Bench, table: Table) -> None:
     sizes, store = patients_for(bench, "predict"), partial(store_for, bench, "predict")
     tuning = {"models": ["trajectory"], "trajectory": {"size": "small", "pretrain": False, "fine_tuning_epochs": 1}}
     run = partial(running, bench, "predict", name="trajectory", importance=False, **tuning)
-    jobs = {
-        "`pretrain`": lambda n: Job("pretrain", store(n), out=bench.work / "encoder", size="small", epochs=1),
-        "`run`, `trajectory`": run,
-        "`score`": lambda n: Job("score", run(n).output(), data=store(n), out=bench.work / "scores.parquet"),
-    }
-    for name, job in jobs.items():
-        time_feature(table, name, sizes, "patients", job)
+
+    def pretraining(patients: int) -> Job:
+        return Job("pretrain", store(patients), out=bench.work / "encoder", size="small", epochs=1)
+
+    def scoring(patients: int) -> Job:
+        return Job("score", run(patients).output(), data=store(patients), out=bench.work / "scores.parquet")
+
+    time_feature(table, "`pretrain`", bench.sizes(300, smoke=300), "patients", pretraining)
+    time_feature(table, "`run`, `trajectory`", sizes, "patients", run)
+    time_feature(table, "`score`", sizes, "patients", scoring)
 
 
 def selection(bench: Bench, table: Table) -> None:
     keys = template("detect-selection") | {"events": [_REACTION], "comparison": {"folds": 2, "repeats": 1}}
-    study = bench.yaml_file("selection", keys)
+    study = bench.yaml_file("selection", keys | {"variations": {"features.keep": [1.0, 0.7, 0.4, 0.1]}})
     store = partial(store_for, bench, "detect")
 
     def ours(patients: int) -> Job:
