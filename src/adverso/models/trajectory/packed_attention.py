@@ -51,8 +51,8 @@ def _in_runs(query: Tensor, key: Tensor, value: Tensor, runs: list[_Run], causal
     if query.dtype == torch.bfloat16 and not torch.cpu.get_capabilities().get("amx_bf16"):
         return in_blocks(query, key, value, runs, causal)
     results = [
-        functional.scaled_dot_product_attention(*parts, is_causal=causal).transpose(1, 2).flatten(0, 1)
-        for parts in _split(runs, [query], [key, value])
+        functional.scaled_dot_product_attention(queries, keys, values, is_causal=causal).transpose(1, 2).flatten(0, 1)
+        for queries, keys, values in _split(runs, [query], [key, value])
     ]
     return torch.cat(results)
 
