@@ -29,7 +29,6 @@ def brute_force(query, key, value, batch, causal, only):
 def test_attention_and_its_gradients_match_brute_force(causal, asked, kernel, monkeypatch):
     if kernel == "float32 in blocks":  # the sums that train in bfloat16, at a precision that shows any slip
         monkeypatch.setattr(packed_attention, "_in_runs", packed_attention.in_blocks)
-        monkeypatch.setattr(packed_attention, "_SCORES_KEPT", 200_000)  # so that later blocks are computed again
     dtype, error = (torch.bfloat16, 0.04) if kernel == "bfloat16" else (torch.float32, 1e-5)
     batch = Batch.of(Sequences(offsets_of(LENGTHS), *np.zeros((4, LENGTHS.sum()), int)), torch.device("cpu"))
     some = torch.from_numpy(np.random.default_rng(0).permutation(np.arange(6, LENGTHS.sum()))[:400])

@@ -75,7 +75,7 @@ def test_a_batch_in_several_passes_trains_as_it_does_whole(objective, monkeypatc
 
     monkeypatch.setitem(SIZES, "small", replace(SIZES["small"], dropout=0))
     whole = losses()
-    monkeypatch.setattr(budget, "_CPU_STATES_AT_ONCE", 2**15)
+    monkeypatch.setattr(budget, "_CPU_NUMBERS_AT_ONCE", 500_000)
     assert budget.passes(network(), FEW.inputs.without_day_separators().lengths[:32]) > 1
     assert losses() == pytest.approx(whole, rel=1e-4)
 

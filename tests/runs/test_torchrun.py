@@ -93,7 +93,7 @@ def test_two_processes_fine_tune_like_one_and_the_second_leaves_when_the_first_f
         return losses(vars(model.fit(ordered_examples(321), ordered_examples(200, seed=1)).outcome_))
 
     monkeypatch.setitem(SIZES, "small", replace(SIZES["small"], dropout=0))  # each rank would draw its own
-    monkeypatch.setattr(budget, "_CPU_STATES_AT_ONCE", 2**14)  # so that each rank has several shares
+    monkeypatch.setattr(budget, "_CPU_NUMBERS_AT_ONCE", 250_000)  # so that each rank has several shares
     with pytest.raises(AdversoError, match="no such"), leading():
         two, count = fine_tuned(), processes()
         adverso.describe("nowhere")

@@ -10,7 +10,8 @@ from adverso.models.trajectory.settings import TrajectorySettings
 
 _PAPER_TOKENS = 20_000_000  # with fewer, the larger network has too little to learn from
 _LEAST_BATCH, _GPU_BATCH_TOKENS = 32, 80_000
-_CPU_STATES_AT_ONCE = 2**24  # tokens times width times layers: about 11,000 tokens at the paper's size
+_CPU_NUMBERS_AT_ONCE = 600_000_000  # that a pass keeps for its gradients
+_STATES_KEPT = 18  # by a layer for each token, in widths
 _ATTENTION_PARITY = 400  # the length at which attention costs as much as the rest of the small network
 
 
@@ -30,7 +31,9 @@ def passes(network: Network, lengths: np.ndarray) -> int:
     """The parts in which a batch of these lengths is computed, so that long histories don't fill a CPU's memory."""
     if network.device.type != "cpu":
         return 1
-    return math.ceil(int(lengths.sum()) * network.size.width * network.size.layers / _CPU_STATES_AT_ONCE)
+    size, seen = network.size, lengths / 2 if network.shape.causal else lengths
+    kept = size.layers * np.sum(lengths * (_STATES_KEPT * size.width + size.heads * seen), dtype=float)
+    return math.ceil(kept / _CPU_NUMBERS_AT_ONCE)
 
 
 def affordable_epochs(network: Network, lengths: np.ndarray, tokens: int, least: float, most: float) -> float:

@@ -14,7 +14,6 @@ from adverso.models.trajectory.batches import Batch
 _ROUNDING = 32  # oneDNN compiles a kernel for each shape that it meets, so lengths are rounded up to few
 _CAUSAL_ROWS, _ROWS = 128, 256  # queries at once; causal blocks are lower, to skip more of the later keys
 _SCORES_AT_ONCE = 2**17  # for each head, in sequences that are taken together
-_SCORES_KEPT = 2**26  # by each layer for its gradients; any more are computed again
 
 
 class _Run(NamedTuple):
@@ -70,7 +69,7 @@ def _split(runs: list[_Run], of_queries: list[Tensor], of_keys: list[Tensor]) ->
 
 
 def in_blocks(query: Tensor, key: Tensor, value: Tensor, runs: list[_Run], causal: bool) -> Tensor:
-    """Plain matrix products on a block of queries at a time, whose scores stay in the cache."""
+    """Plain matrix products on a block of queries at a time, whose scores fit in the cache."""
     short = []
     for run in runs:
         most = max(_SCORES_AT_ONCE // max(run.queries * run.keys, 1), 1)
@@ -82,8 +81,7 @@ def in_blocks(query: Tensor, key: Tensor, value: Tensor, runs: list[_Run], causa
 class _InBlocks(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, query: Tensor, key: Tensor, value: Tensor, runs: list[_Run], causal: bool) -> Tensor:
-        result, room = query.new_empty(query.shape), _SCORES_KEPT if any(context.needs_input_grad) else 0
-        kept: list[Tensor | None] = []
+        result, kept = query.new_empty(query.shape), []
         for queries, results, keys, values in _split(runs, [query, result], [key, value]):
             length = keys.shape[2]
             keys, values = _padded(keys).mul_(key.shape[2] ** -0.5), _padded(values)
@@ -92,8 +90,7 @@ class _InBlocks(torch.autograd.Function):
                 block = _padded(queries[:, :, rows])
                 shares = _shares(block, keys[:, seen].contiguous(), length, causal)
                 _unpad(shares.bmm(values[:, seen]), into=results[:, :, rows])
-                room -= shares.numel()
-                kept += [block, shares if room >= 0 else None]
+                kept += [block, shares] if any(context.needs_input_grad) else []
         context.save_for_backward(*kept)
         context.runs, context.causal, context.key_shape = runs, causal, key.shape
         return result
@@ -110,14 +107,12 @@ class _InBlocks(torch.autograd.Function):
             key_sums, value_sums = torch.zeros_like(keys), torch.zeros_like(values)
             for rows, seen in _blocks(of_queries.shape[2], causal):
                 block, shares = next(kept), next(kept)
-                of_block, own_keys = _padded(of_results[:, :, rows]), keys[:, seen].contiguous()
-                if shares is None:
-                    shares = _shares(block, own_keys, of_keys.shape[2], causal)
+                of_block = _padded(of_results[:, :, rows])
                 value_sums[:, seen].add_(shares.mT.bmm(of_block))
                 of_shares = of_block.bmm(values[:, seen].contiguous().mT)
                 of_scores = torch._softmax_backward_data(of_shares, shares, 2, shares.dtype)
                 key_sums[:, seen].add_(of_scores.mT.bmm(block))
-                _unpad(of_scores.bmm(own_keys), into=of_queries[:, :, rows])
+                _unpad(of_scores.bmm(keys[:, seen]), into=of_queries[:, :, rows])
             _unpad(key_sums.mul_(keys.shape[2] ** -0.5), into=of_keys)
             _unpad(value_sums, into=of_values)
         return of_query, of_key, of_value, None, None
