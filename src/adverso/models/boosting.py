@@ -15,7 +15,7 @@ from adverso.outputs import read_json, write_json
 _FILE, _COLUMNS_FILE = "boosting.txt", "boosting.json"
 _LEAVES = (3, 8, 24, 64)
 _SHARE_OF_COLUMNS, _LEAST_COLUMNS = 0.2, 12  # that one tree may use
-_COLUMNS_ALWAYS_KEPT = 500
+_COLUMNS_ALWAYS_KEPT, _MOST_COLUMNS = 500, 5000
 _MOST_TREES = 2000
 _TREES_WITHOUT_GAIN = 50
 _PARAMETERS = {
@@ -113,7 +113,7 @@ def _threads(inputs: sparse.csr_array) -> dict[str, Any]:
 
 def _screened(train: Examples) -> np.ndarray:
     """Every tree's cost grows with the columns, and few rows can't support many, so only the most informative stay."""
-    most = max(_COLUMNS_ALWAYS_KEPT, len(train.labels) // 4)
+    most = np.clip(len(train.labels) // 4, _COLUMNS_ALWAYS_KEPT, _MOST_COLUMNS)
     if train.inputs.shape[1] <= most:
         return np.arange(train.inputs.shape[1])
     return np.sort(ranked_columns(train)[:most])
