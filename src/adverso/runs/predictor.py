@@ -59,12 +59,20 @@ class Predictor:
 
     def predict(self, records: Records, rows: np.ndarray) -> dict[str, np.ndarray]:
         """The calibrated risks that each loaded candidate gives some of the records' rows."""
+        return self.risks({}, self.member_scores(records, rows))
+
+    def member_scores(self, records: Records, rows: np.ndarray) -> dict[str, list[np.ndarray]]:
+        """The members' own probabilities, with only a batch of the rows' features in memory."""
         known: dict[str, list[np.ndarray]] = {}
         for form in BATCHED_FORMS:
             if names := [name for name in self.members if self.reads(name) == form]:
                 scores = iter(records.read_as(form).take(rows).by_row(partial(self._scores, names)).T)
                 known |= {name: [next(scores) for _ in self.members[name]] for name in names}
-        return self.risks(self.with_members(self.members.keys() - known).inputs(records, rows), known)
+        others = self.with_members(name for name in self.members if name not in known)
+        inputs = others.inputs(records, rows)
+        for name, members in others.members.items():
+            known[name] = [member.predict(inputs[self.reads(name)]) for member in members]
+        return known
 
     def _scores(self, names: list[str], batch: Any) -> np.ndarray:
         """Rows by the members of some models that read one form."""

@@ -57,8 +57,7 @@ def _smaller(population: Population, plan: Plan, share: float) -> Plan:
 def _scores(population: Population, plan: Plan, models: tuple[str, ...]) -> dict[str, np.ndarray]:
     """Not calibrated, which a handful of validation patients could do badly."""
     predictor = Fitting(population, plan, stage="").fit().with_members(models)
-    inputs = predictor.inputs(population.records, plan.test)
-    return {name: member.predict(inputs[predictor.reads(name)]) for name, (member,) in predictor.members.items()}
+    return {name: scores for name, (scores,) in predictor.member_scores(population.records, plan.test).items()}
 
 
 def _has_both(population: Population, rows: np.ndarray, fewest: int) -> bool:
