@@ -13,12 +13,14 @@ import adverso
 from adverso import scratch
 from adverso.features import column_survey, tallies
 from adverso.features.column_survey import ColumnSurvey
+from adverso.features.settings import FeatureSettings
 from adverso.features.windows import readings
 from adverso.models import logistic
 from adverso.models.contract import Examples
 from adverso.runs import audit, thinning
 from adverso.runs.thinning import thinned
 from adverso.store import writer
+from adverso.store.history import whole_histories
 
 STUDIES = {
     "predict": STUDY | {"models": ["logistic", "boosting"], "evaluation": "holdout"},
@@ -119,6 +121,22 @@ def test_a_column_that_varies_only_in_a_later_batch_has_a_spread():
         rows = np.arange(len(values))
         survey.add(sparse.csr_array(values, dtype=np.float32), rows, rows.astype(np.uint64))
     assert survey.scales(np.array([0]))[2] > 0
+
+
+def test_one_patients_many_rows_do_not_make_a_scale():
+    survey = ColumnSurvey(1, scaled=True)
+    for values, patients in ((np.full(600, 77), np.zeros(600)), (np.arange(1, 1400) / 100, np.arange(1, 1400))):
+        survey.add(sparse.csr_array(values[:, None], dtype=np.float32), patients, np.ones(len(values), np.uint64))
+    assert survey.scales(np.array([0]))[0] == pytest.approx([10])
+
+
+def test_passes_cut_each_shard_even_when_they_are_as_many_as_the_shards(store, monkeypatch):
+    rows, shards = whole_histories(store.subjects), store.manifest["shards"]
+    most = len(rows) // shards**2 + 1
+    monkeypatch.setattr(tallies, "ROWS_A_QUERY", most)
+    monkeypatch.setattr(tallies, "CELLS_A_BATCH", 0)
+    codes = tallies.Tallies.of(store, rows, FeatureSettings()).codes
+    assert max(map(len, codes.shelved.by_part(codes.rows))) <= most
 
 
 @pytest.mark.parametrize("penalty", ["lasso", "ridge"])

@@ -6,7 +6,8 @@ from scipy import sparse
 from adverso.features.blocks import patients_by_column
 from adverso.ragged import offsets_of, order_within, sparse_rows
 
-_VALUES_FOR_A_SCALE = 500  # a column that has this many takes none from later batches
+# A column that has both takes no values from later batches. One patient's many rows must not make a saved centre.
+_VALUES_FOR_A_SCALE, _PATIENTS_FOR_A_SCALE = 500, 30
 
 
 class ColumnSurvey:
@@ -22,7 +23,7 @@ class ColumnSurvey:
         """No patient may come in two batches. `row_keys` are random, and the same for every survey of these rows."""
         columns, values = matrix.indices, matrix.data.astype(np.float32, copy=False)
         if self._scaled:
-            wanted = (self.rows < _VALUES_FOR_A_SCALE)[columns]
+            wanted = ((self.rows < _VALUES_FOR_A_SCALE) | (self.patients < _PATIENTS_FOR_A_SCALE))[columns]
             self._kept.append((columns[wanted], values[wanted]))
         self.rows += np.bincount(columns, minlength=len(self.rows))
         self.patients += patients_by_column(matrix, subject_ids)

@@ -152,10 +152,12 @@ def _queries(look_back_days: Sequence[int], views: bool, levels: bool) -> list[_
 def _tallied(store: Store, rows: pa.Table, queries: list[_Query], hidden: Collection[str]) -> list[ShelvedBlock]:
     blocks = [ShelvedBlock.empty(list(query.measures), len(rows)) for query in queries]
     rows = rows.select(ROWS.names).set_column(0, "row", [np.arange(len(rows))])
-    passes = 1 + len(rows) // (ROWS_A_QUERY * store.manifest["shards"])
-    patients = np.unique(rows["subject_id"].to_numpy(), return_inverse=True)[1]
+    shards = store.manifest["shards"]
+    passes = 1 + len(rows) // (ROWS_A_QUERY * shards)
+    # Patients were dealt to the shards in turn. Dealt to the passes likewise, a shard's could all fall in one.
+    rounds = np.unique(rows["subject_id"].to_numpy(), return_inverse=True)[1] // shards
     for number in range(passes):
-        work = partial(_tally, rows.filter(patients % passes == number), queries, hidden)
+        work = partial(_tally, rows.filter(rounds % passes == number), queries, hidden)
         for places, tables in store.stream("Counting history", work):
             for block, table in zip(blocks, tables, strict=True):
                 block.add(places, table)
