@@ -153,7 +153,8 @@ def _give_away_table(results: Results) -> Table:
         for each in results["audit"]["give_aways"]
     ]
     columns = ["Name and code", "Sign", "Cases", "Non-cases"]
-    return Table("give_aways", "Features that nearly give the outcome away", columns, rows, text_columns=4)
+    note = "These are counts of patients: each counts at most once among the cases, and once among the non-cases."
+    return Table("give_aways", "Features that nearly give the outcome away", columns, rows, note, text_columns=4)
 
 
 def _subgroup_table(results: Results) -> Table:
