@@ -52,6 +52,14 @@ def test_the_folds_own_choice_can_undo_a_flattering_result(make_results):
     assert "no better than chance; quote this figure" in " ".join(conclusion(results))
 
 
+@pytest.mark.parametrize(("cases", "ending"), [(0, "for their loss."), (7, "They include 7 cases.")])
+def test_rows_without_weight_are_named(make_results, cases, ending):
+    results = make_results()
+    results["cohort"] |= {"too_recent": 30, "cases_without_weight": cases}
+    (sentence,) = [each for each in conclusion(results) if "leave out 30 patients whose risk window" in each]
+    assert sentence.endswith(ending)
+
+
 def test_a_rare_event_never_reads_as_zero():
     assert (percent(0.00012), percent(0.157), amount(0.34), amount(1234.5678)) == ("0.012%", "15.7%", "0.34", "1,235")
     assert decimal(-0.001) == "0.00"

@@ -235,9 +235,10 @@ def _follow_up(results: Results) -> list[str]:
     if kinds := [
         f"{counted(cohort[key], row_noun(results))} {why}" for key, why in unweighted.items() if cohort.get(key)
     ]:
+        cases = cohort["cases_without_weight"]
         sentences.append(
-            f"Nobody can stand for {listed(kinds)}, so the risk and the models leave them out, with their "
-            f"{counted(cohort['cases_without_weight'], 'case')}."
+            f"The risk and the models leave out {listed(kinds)}, since weights can't make up for their loss."
+            + (f" They include {counted(cases, 'case')}." if cases else "")
         )
     if cohort.get("deaths"):
         sentences.append(

@@ -54,8 +54,11 @@ def _verdict(comparison: Comparison) -> list[str]:
     if test["p"] >= SIGNIFICANT:
         return [f"The {len(labels)} methods do not differ by more than chance could explain ({figures})."]
     beaten = [f"“{labels[other]}”" for other in range(len(labels)) if _differ(test, best, other)]
-    lead = f"{len(beaten)} others" if len(beaten) > _MOST_COLUMNS else listed(beaten or ["no single other"])
-    return [f"The methods differ ({figures}). “{labels[best]}” ranks best, and is clearly better than {lead}."]
+    others = [f"{len(beaten)} others"] if len(beaten) > _MOST_COLUMNS else beaten
+    lead = f"and is clearly better than {listed(others)}" if others else "but is not clearly better than any one other"
+    tied = np.count_nonzero(np.isclose(test["mean_ranks"], test["mean_ranks"][best])) > 1
+    standing = "shares the best rank" if tied else "ranks best"
+    return [f"The methods differ ({figures}). “{labels[best]}” {standing}, {lead}."]
 
 
 def _labels(comparison: Comparison) -> list[str]:
