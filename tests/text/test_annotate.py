@@ -152,6 +152,13 @@ def test_the_view_keeps_text_as_text_and_shows_the_first_notes(tmp_path):
     assert "the first 50 are shown" in page
 
 
+def test_the_view_says_when_a_pair_is_not_about_the_patient_now(tmp_path):
+    rows = [{"note_id": 1, "text": "Mother had a rash from warfarin. Rash due to warfarin."}]
+    page = (Annotation(tmp_path, rows).out / "notes.html").read_text(encoding="utf-8")
+    assert "<td>warfarin</td><td>rash (someone else" in page
+    assert "<td>warfarin</td><td>rash</td>" in page
+
+
 def test_workers_keep_the_order_in_a_script_with_no_main_guard(tmp_path):
     rows = [{"note_id": number, "text": "Well. " * (number % 7) + "No rash."} for number in range(300)]
     alone = Annotation(tmp_path, rows, workers=1)

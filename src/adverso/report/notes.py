@@ -16,7 +16,11 @@ def write_notes(shown: Sequence[tuple[Note, Annotated]], facts: Mapping[str, Any
             "note": note,
             "pieces": list(_pieces(found)),
             "cut": max(len(found.text) - MOST_CHARACTERS, 0),
-            "pairs": [pair for pair in found.pairs if max(pair.drug.end, pair.reaction.end) <= MOST_CHARACTERS],
+            "pairs": [
+                (pair, _tags(pair.reaction))
+                for pair in found.pairs
+                if max(pair.drug.end, pair.reaction.end) <= MOST_CHARACTERS
+            ],
         }
         for note, found in shown
     ]
