@@ -18,7 +18,8 @@ def number(value: float | None) -> str:
 
 def amount(event: Event) -> str:
     """A result with its unit, or a dose with its unit and route."""
-    figure = number(event.dose) or (f"{event.operator or ''}{number(event.value)}" if event.value is not None else "")
+    dose = event.dose if event.dose or event.unit else None  # exports write a bare 0 where none was recorded
+    figure = number(dose) or (f"{event.operator or ''}{number(event.value)}" if event.value is not None else "")
     return " ".join(filter(None, (figure, figure and event.unit, event.text, event.route)))
 
 
