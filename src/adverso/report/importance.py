@@ -51,7 +51,8 @@ def _permutation_table(by_model: dict[str, list[dict[str, Any]]]) -> Table:
     ]
     note = (
         "Every concept in some model's top ten, with 95% intervals. The direction is that of the first model: what "
-        "having the concept, or a higher value, does to the risk."
+        "having the concept, or a higher value, does to the risk. A nearly perfect model has almost no loss to begin "
+        "with, so its rises can be far above 100%."
     )
     columns = ["Name and code", "Direction", *map(model_label, by_model)]
     return Table("importance", "Rise in log loss when a concept is shuffled", columns, rows, note, text_columns=2)
