@@ -38,7 +38,8 @@ def _labelled(results: Results) -> Framing:
         who if row_noun(results) == "patient" else f"{counted(cohort['rows'], 'episode')} of {who}",
         label,
         "The models saw only what was known at each row's prediction time.",
-        "They show association and not cause, and are no better than the labels.",
+        "They show association and not cause, and are no better than the labels."
+        + ("" if cohort["weighted"] else " If cases were likelier than others to be labelled, the risks are too high."),
         f"A case has {label}."
         + (" The labels carry sampling weights, which this table ignores." if cohort["weighted"] else ""),
     )

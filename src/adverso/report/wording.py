@@ -123,14 +123,15 @@ def unflattered_measures(results: Results) -> Results:
 
 
 def relied_on(results: Results) -> list[str]:
-    """The names of the concepts that clearly matter to the selected model, strongest first."""
+    """The names of the concepts that clearly matter to the selected model, down to a tenth of the strongest."""
     return relied_on_by(results, results["selected"])
 
 
 def relied_on_by(results: Results, model: str) -> list[str]:
     found = ((results.get("importance") or {}).get(form) for form in ("permutation", "windows"))
     lines = [line for each in found if each for line in each["models"].get(model, ())]
-    return [line["name"] for line in lines if line["importance"]["low"] > 0]
+    clear = {line["name"]: line["importance"]["value"] for line in lines if line["importance"]["low"] > 0}
+    return [name for name, value in clear.items() if value >= max(clear.values()) / 10]
 
 
 def row_noun(results: Results) -> str:

@@ -99,17 +99,19 @@ class WindowFeatures:
 
     def unread(self, windows: Windows) -> list[str]:
         """Warnings of the listed variables, or units of them, that were too rare to learn from."""
-        read, warnings = {each.source for each in self.variables}, []
+        read, warnings, absent = {each.source for each in self.variables}, [], []
         cause = f"since fewer than {MIN_PATIENTS} training patients have"
         for name in windows.listed:
             own = {source for source in windows.sources if source.code == LISTED + name}
             if own.isdisjoint(read):
-                warnings.append(
-                    f"In 'windows', no model reads {name}, {cause} it by a prediction time. "
-                    "Check its codes, and that 'features.exclude' does not hide them."
-                )
+                absent.append(name)
             elif units := sorted(source.unit or "no unit" for source in own - read if source.sort == RESULT):
                 warnings.append(f"In 'windows', no model reads {name} in {' or '.join(units)}, {cause} it so.")
+        if absent:
+            warnings.append(
+                f"In 'windows', no model reads {' or '.join(absent)}, {cause} it by a prediction time. "
+                "Check its codes, and that 'features.exclude' does not hide them."
+            )
         return warnings
 
     def save(self, folder: Path) -> None:
