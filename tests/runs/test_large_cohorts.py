@@ -15,7 +15,7 @@ from adverso.features import column_survey, tallies
 from adverso.features.column_survey import ColumnSurvey
 from adverso.features.settings import FeatureSettings
 from adverso.features.windows import readings
-from adverso.models import logistic
+from adverso.models import large_lasso, logistic
 from adverso.models.contract import Examples
 from adverso.runs import audit, thinning
 from adverso.runs.thinning import thinned
@@ -150,6 +150,22 @@ def test_a_large_matrix_gives_the_logistic_model_of_a_small_one(penalty, monkeyp
         return logistic.LogisticModel(settings={"penalty": penalty, "C": 0.2}).fit(examples, examples).predict(inputs)
 
     whole = risks()
-    monkeypatch.setattr(logistic, "_CELLS_FITTED_WHOLE", 0)
-    monkeypatch.setattr(logistic, "_COLUMNS_ADDED", 5)
+    monkeypatch.setattr(logistic, "_CELLS_COPIED", 0)
+    monkeypatch.setattr(large_lasso, "_COLUMNS_ADDED", 5)
     assert risks() == pytest.approx(whole, abs=0.01)
+
+
+def test_a_large_lasso_meets_the_conditions_of_its_optimum_at_every_penalty():
+    random = np.random.default_rng(1)
+    values = random.normal(size=(1500, 60)) * (random.random((1500, 60)) < 0.3)
+    values[:, 1], values[:, 2], values[:, 3] = values[:, 0], 1, 0  # a twin, a constant and an empty column
+    values[:, 4] = values[:, 5] + 0.5 * values[:, 6]
+    labels = (random.random(1500) < expit(values[:, 0] - 2 * values[:, 5] + values[:, 4] - 2)).astype(float)
+    examples = Examples(sparse.csr_array(values, dtype=np.float32), labels, random.uniform(0.5, 2, 1500))
+    strengths = [1e-4, 0.02, 0.1, 1]
+    for strength, (found, intercept) in zip(strengths, large_lasso.lasso_path(examples, strengths), strict=True):
+        residuals = examples.weights * (labels - expit(values @ found + intercept))
+        pulls = strength * (values.T @ residuals)
+        assert pulls[found != 0] == pytest.approx(np.sign(found[found != 0]), abs=0.1)
+        assert np.abs(pulls[found == 0]).max() < 1.05 and abs(residuals.mean()) < 1e-3
+    assert found.any()

@@ -16,14 +16,14 @@ from scipy.special import expit
 from adverso.evaluation.accuracy import log_loss
 from adverso.evaluation.calibration import logit
 from adverso.models.contract import Examples
+from adverso.models.large_lasso import lasso_path
 from adverso.models.search import Choice, Chosen, Range, Space
 
 _FILE = "logistic.safetensors"
 _OLD_ODDS_SCALE = 4
 _STEPS = 14
 _STEPS_WITHOUT_GAIN = 2
-_CELLS_FITTED_WHOLE = 2_000_000  # a larger matrix is never copied
-_COLUMNS_ADDED, _NEAR_PENALTY, _SLACK = 1000, 0.9, 0.01
+_CELLS_COPIED = 2_000_000  # a larger matrix stays float32, and never goes to liblinear
 # It has one random generator for the whole process, which threads would take from in turn.
 _LIBLINEAR = threading.Lock()
 
@@ -89,24 +89,11 @@ def _path(train: Examples, lasso: bool, seed: int, only: float | None = None) ->
     from sklearn.linear_model import LogisticRegression
 
     inputs, weights = train.inputs, train.weights / train.weights.mean()
-    is_large = inputs.nnz > _CELLS_FITTED_WHOLE
+    is_large = inputs.nnz > _CELLS_COPIED
     inputs = inputs if is_large else inputs.astype(np.float64)
     inputs.indices, inputs.indptr = sparse.safely_cast_index_arrays(inputs)  # liblinear takes 32 bits
-
-    def slopes(risks: np.ndarray | float) -> np.ndarray:
-        """Of the loss, along each column."""
-        return np.abs(inputs.T @ (weights * (train.labels - risks)).astype(inputs.dtype))
-
-    def fit(columns: np.ndarray | None) -> np.ndarray:
-        with _LIBLINEAR if lasso else nullcontext(), warnings.catch_warnings():
-            warnings.simplefilter("ignore", ConvergenceWarning)  # an unfinished fit is judged like any other
-            model.fit(inputs if columns is None else inputs[:, columns], train.labels, sample_weight=weights)
-        coefficients = np.zeros(inputs.shape[1], np.float32)
-        coefficients[slice(None) if columns is None else columns] = model.coef_[0]
-        return coefficients
-
-    pulls, coefficients = slopes(np.average(train.labels, weights=weights)), np.zeros(inputs.shape[1], np.float32)
-    steepest = float(pulls.max(initial=0))
+    residuals = weights * (train.labels - np.average(train.labels, weights=weights))
+    steepest = float(np.abs(inputs.T @ residuals.astype(inputs.dtype)).max(initial=0))
     if steepest == 0:
         return
     if lasso:
@@ -116,20 +103,12 @@ def _path(train: Examples, lasso: bool, seed: int, only: float | None = None) ->
     else:
         model = LogisticRegression(warm_start=True, max_iter=200)
         strengths = 3.0 ** np.arange(_STEPS) / len(weights)
-    for strength in [only] if only else strengths:
-        model.set_params(C=strength)
-        if lasso and is_large:
-            # liblinear copies its columns twice. One that pulls less than its penalty stays at 0, so it needs only the
-            # others, which are added until none is left out.
-            used = coefficients != 0
-            used[pulls.argmax()] = True
-            while True:
-                wanted = np.flatnonzero(~used & (strength * pulls > _NEAR_PENALTY))
-                used[wanted[np.argsort(-pulls[wanted])[: max(_COLUMNS_ADDED, used.sum())]]] = True
-                coefficients = fit(np.flatnonzero(used))
-                pulls = slopes(expit(inputs @ coefficients + model.intercept_[0]))
-                if strength * pulls[~used].max(initial=0) <= 1 + _SLACK:
-                    break
-        else:
-            coefficients = fit(None)
-        yield coefficients, float(model.intercept_[0])
+    strengths = np.array([only]) if only else strengths
+    if lasso and is_large:
+        yield from lasso_path(Examples(inputs, train.labels, weights), strengths)
+        return
+    for strength in strengths:
+        with _LIBLINEAR if lasso else nullcontext(), warnings.catch_warnings():
+            warnings.simplefilter("ignore", ConvergenceWarning)  # an unfinished fit is judged like any other
+            model.set_params(C=strength).fit(inputs, train.labels, sample_weight=weights)
+        yield model.coef_[0].astype(np.float32), float(model.intercept_[0])
