@@ -91,7 +91,7 @@ class Rules:
     """Rule files in order. A phrase in a later file loses what earlier files said about it."""
 
     def __init__(self, paths: list[Path], read: dict[Path, RuleFile] | None = None) -> None:
-        remedy = "The page on assertions in the docs has an example."
+        remedy = "docs/text-rules.md has an example."
         files = read or {path: RuleFile.checked(read_yaml(path, remedy, as_text=True), str(path)) for path in paths}
         self._files = files
         self._lists: dict[str, list[str]] = {"relative": []}
