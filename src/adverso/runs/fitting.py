@@ -9,6 +9,7 @@ import numpy as np
 
 from adverso.evaluation.accuracy import log_loss
 from adverso.evaluation.calibration import Calibration
+from adverso.features.batched import Batched
 from adverso.features.shelved_matrix import ShelvedMatrix
 from adverso.models.catalog import MODELS
 from adverso.models.contract import Model
@@ -16,7 +17,7 @@ from adverso.models.selection import Selecting, load_model
 from adverso.progress import log
 from adverso.runs.folds import Plan
 from adverso.runs.population import Population
-from adverso.runs.predictor import BATCHED_FORMS, BLEND, FEATURES, Candidate, Predictor, mean_odds
+from adverso.runs.predictor import BLEND, FEATURES, Candidate, Predictor, mean_odds
 from adverso.runs.search import Attempt, Search, chosen_in
 from adverso.runs.shared import keep, kept
 from adverso.runs.thinning import examples, rows_to_fit
@@ -45,9 +46,9 @@ class Fitting:
         def inputs(form: str) -> Any:
             features = predictor.features[form] = self._features(form)
             developed = records.read_as(form).take(self.plan.developed)
-            return (
-                ShelvedMatrix(features.transform, developed) if form in BATCHED_FORMS else features.transform(developed)
-            )
+            if isinstance(developed, Batched):
+                return ShelvedMatrix(features.transform, developed)
+            return features.transform(developed)
 
         for name in self.start.members if self.start else self.population.study.fitted_models:
             form = self._fitted.reads(name)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import expit
 
 from adverso.evaluation.calibration import Calibration, logit
+from adverso.features.batched import Batched
 from adverso.features.columns import AsRead
 from adverso.features.counts import CountFeatures
 from adverso.features.tokens import Tokenizer
@@ -30,8 +31,6 @@ FEATURES: dict[str, Any] = {
     "points": AsRead,
     "last_score": AsRead,
 }
-
-BATCHED_FORMS = ("counts", "windows")
 
 _FILE = "predictor.json"
 
@@ -64,20 +63,17 @@ class Predictor:
     def member_scores(self, records: Records, rows: np.ndarray) -> dict[str, list[np.ndarray]]:
         """The members' own probabilities, with only a batch of the rows' features in memory."""
         known: dict[str, list[np.ndarray]] = {}
-        for form in BATCHED_FORMS:
-            if names := [name for name in self.members if self.reads(name) == form]:
-                scores = iter(records.read_as(form).take(rows).by_row(partial(self._scores, names)).T)
-                known |= {name: [next(scores) for _ in self.members[name]] for name in names}
-        others = self.with_members(name for name in self.members if name not in known)
-        inputs = others.inputs(records, rows)
-        for name, members in others.members.items():
-            known[name] = [member.predict(inputs[self.reads(name)]) for member in members]
+        for form in dict.fromkeys(map(self.reads, self.members)):
+            names = [name for name in self.members if self.reads(name) == form]
+            read, score = records.read_as(form).take(rows), partial(self._scores, names)
+            scores = iter((read.by_row(score) if isinstance(read, Batched) else score(read)).T)
+            known |= {name: [next(scores) for _ in self.members[name]] for name in names}
         return known
 
     def _scores(self, names: list[str], batch: Any) -> np.ndarray:
         """Rows by the members of some models that read one form."""
-        matrix = self.features[self.reads(names[0])].transform(batch)
-        return np.column_stack([member.predict(matrix) for name in names for member in self.members[name]])
+        inputs = self.features[self.reads(names[0])].transform(batch)
+        return np.column_stack([member.predict(inputs) for name in names for member in self.members[name]])
 
     def inputs(self, records: Records, rows: np.ndarray) -> dict[str, Any]:
         return {form: fitted.transform(records.read_as(form).take(rows)) for form, fitted in self.features.items()}
