@@ -1,5 +1,8 @@
 """Runs of any length, laid end to end in one array."""
 
+from collections.abc import Iterable
+from itertools import pairwise
+
 import numpy as np
 from scipy import sparse
 
@@ -13,6 +16,11 @@ def spans(starts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """The ranges `start, start + 1, ...` of the given lengths, joined."""
     offsets = offsets_of(lengths)
     return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], lengths)
+
+
+def stretches(offsets: np.ndarray, size: int) -> Iterable[tuple[int, int]]:
+    """Neighbouring runs in groups, one at least. Beside its last run, each group has `size` lines at most."""
+    return pairwise([0, *(np.flatnonzero(np.diff(offsets[:-1] // size)) + 1).tolist(), len(offsets) - 1])
 
 
 def sparse_rows(values: np.ndarray, columns: np.ndarray, offsets: np.ndarray, width: int) -> sparse.csr_array:

@@ -1,12 +1,10 @@
 """Information gain, in bits."""
 
-from itertools import pairwise
-
 import numpy as np
 from scipy import sparse
 from scipy.special import xlogy
 
-from adverso.ragged import order_within
+from adverso.ragged import order_within, stretches
 
 _CELLS_AT_ONCE = 200_000
 
@@ -20,11 +18,8 @@ def best_split_gains(columns: sparse.csr_array, labels: np.ndarray, weights: np.
     """For each column, the gain of its best cut into lower and higher values."""
     sides = np.column_stack([weights * (labels == 1), weights * (labels != 1)])
     by_column = columns.tocsc()
-    starts = np.flatnonzero(np.diff(by_column.indptr[:-1] // _CELLS_AT_ONCE, prepend=-1))
-    spans = pairwise([*starts, columns.shape[1]])
-    return np.concatenate(
-        [np.zeros(0), *(_best_cuts(by_column[:, first:last].tocoo(), sides) for first, last in spans)]
-    )
+    parts = (by_column[:, first:stop] for first, stop in stretches(by_column.indptr, _CELLS_AT_ONCE))
+    return np.concatenate([_best_cuts(part.tocoo(), sides) for part in parts])
 
 
 def _best_cuts(cells: sparse.coo_array, sides: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from adverso.ragged import offsets_of
+from adverso.ragged import offsets_of, stretches
 
 
 class Batched:
@@ -32,5 +32,6 @@ class Batched:
 
 def between_patients(order: np.ndarray, subject_ids: np.ndarray, sizes: np.ndarray, size: int) -> list[np.ndarray]:
     """Cut an order of rows, in which each patient's lie together, into batches of about `size`."""
-    firsts = np.flatnonzero(subject_ids[order][1:] != subject_ids[order][:-1]) + 1
-    return np.split(order, firsts[np.diff(offsets_of(sizes[order])[firsts] // size, prepend=0) > 0])
+    ids = subject_ids[order]
+    bounds = np.concatenate([[0], np.flatnonzero(ids[1:] != ids[:-1]) + 1, [len(order)]])
+    return [order[bounds[first] : bounds[stop]] for first, stop in stretches(offsets_of(sizes[order])[bounds], size)]

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from adverso.ragged import offsets_of
+from adverso.ragged import offsets_of, stretches
 from adverso.scratch import RaggedRows
 
 PART = 500_000  # lines that are worked on at once
@@ -28,7 +28,7 @@ class ShelvedRows:
         every, names = RaggedRows(count), []
         for numbers, offsets, columns in parts:
             names, lengths = list(columns), np.diff(offsets)
-            for first, stop in _stretches(lengths, _BLOCK):
+            for first, stop in stretches(offsets, _BLOCK):
                 lines = slice(offsets[first], offsets[stop])
                 every.add(numbers[first:stop], lengths[first:stop], [column[lines] for column in columns.values()])
         return cls(every, names, np.arange(count))
@@ -47,13 +47,7 @@ class ShelvedRows:
     def parts(self) -> list[np.ndarray]:
         """Each index once, in parts that are quick to read."""
         order = np.concatenate(self.every.by_part(self.chosen))
-        return [order[first:stop] for first, stop in _stretches(self.lengths[order], PART)]
+        return [order[first:stop] for first, stop in stretches(offsets_of(self.lengths[order]), PART)]
 
     def read(self) -> dict[str, np.ndarray]:
         return dict(zip(self.names, self.every.take(self.chosen)[1], strict=True))
-
-
-def _stretches(lengths: np.ndarray, size: int) -> Iterable[tuple[int, int]]:
-    """One at least. Beside its last row, each has `size` lines at most."""
-    bounds = (np.flatnonzero(np.diff(offsets_of(lengths)[:-1] // size)) + 1).tolist()
-    return zip([0, *bounds], [*bounds, len(lengths)], strict=True)

@@ -7,7 +7,7 @@ import numpy as np
 from adverso.features.shelved_matrix import ShelvedMatrix
 from adverso.models.contract import Examples
 
-# Of a matrix that a model is fitted on, at 8 bytes a cell. LightGBM and liblinear each need about three times as much.
+# Of a matrix that a model is fitted on, at 8 bytes a cell. Fitting needs about three times as much.
 MOST_CELLS = 80_000_000
 CELLS_ALWAYS_KEPT = 20_000_000
 _CONTROLS_A_CASE = 50  # any number more would narrow a coefficient's standard error by 1%

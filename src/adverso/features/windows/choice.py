@@ -70,8 +70,9 @@ class Choice:
         sources = (each.source for each in variables if each.source.sort == RESULT)
         values = {source: np.zeros(0) for source in sources if self._count([source]) >= MIN_PATIENTS}
         for _, batch in self._windows.batches():
+            chains = np.unique(batch.moments.chain)
             for source in [source for source, own in values.items() if len(own) < _VALUES_FOR_A_SCALE]:
-                series = batch.pooled([source]).of_chains(np.unique(batch.moments.chain))
+                series = batch.pooled([source]).of_chains(chains)
                 values[source] = np.append(values[source], series.value[self._sees(series)])
         return [
             each._replace(scale=Scale.of(values[each.source])) if each.source in values else each for each in variables

@@ -19,6 +19,7 @@ from adverso.features.windows.scale import Scale
 from adverso.features.windows.series import Series, View
 from adverso.features.windows.settings import WindowSettings
 from adverso.outputs import read_json, write_json
+from adverso.ragged import offsets_of, sparse_rows
 from adverso.store.code_sets import CodeSet
 
 _FILE = "windows.json"
@@ -59,15 +60,16 @@ class WindowFeatures:
 
     def transform(self, windows: Windows) -> sparse.csr_array:
         # These grow in place. Stacking blocks would hold the whole matrix twice.
-        values, columns, sizes = array("f"), array("i"), [np.zeros(1, np.int64)]
+        values, columns, sizes = array("f"), array("i"), [np.zeros(0, np.int64)]
         for block in self._blocks(windows):
             held = block != 0
             values.frombytes(block[held].tobytes())
             columns.frombytes(np.broadcast_to(np.arange(block.shape[1], dtype=np.intc), block.shape)[held].tobytes())
             sizes.append(held.sum(axis=1))
-        starts = np.cumsum(np.concatenate(sizes)).astype(np.int32 if len(values) < 2**31 else np.int64)
-        parts = (np.frombuffer(values, np.float32), np.frombuffer(columns, np.intc), starts)
-        return sparse.csr_array(parts, shape=(len(windows), len(self.columns)))
+        offsets = offsets_of(np.concatenate(sizes))
+        return sparse_rows(
+            np.frombuffer(values, np.float32), np.frombuffer(columns, np.intc), offsets, len(self.columns)
+        )
 
     def variable_of(self, column: Column) -> Variable | None:
         """None for age, sex and race."""

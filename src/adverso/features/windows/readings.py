@@ -147,10 +147,8 @@ class Windows(Batched):
         return len(self._shelved.lengths)
 
     def batch_places(self) -> list[np.ndarray]:
-        sizes, (chains, firsts) = (
-            np.full(len(self), _EVENTS_LIKE_A_ROW),
-            np.unique(self.moments.chain, return_index=True),
-        )
+        chains, firsts = np.unique(self.moments.chain, return_index=True)
+        sizes = np.full(len(self), _EVENTS_LIKE_A_ROW)
         sizes[firsts] += self._shelved.lengths[chains]
         order = np.argsort(self.moments.place, kind="stable")
         return between_patients(order, self.people["subject_id"].to_numpy(), sizes, EVENTS_A_BATCH)
